@@ -1,0 +1,1 @@
+"""Reproduce compiler and library bugs in pinned Python and Julia environments."""

@@ -1,0 +1,1 @@
+"""Spawn, limit, capture and kill. Knows nothing of cases."""

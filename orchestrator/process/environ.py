@@ -1,0 +1,31 @@
+"""Which of the user's environment variables a child inherits."""
+
+import os
+from fnmatch import fnmatchcase
+
+_MACHINE = ("PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
+_DEVICES = ("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH", "ROCR_VISIBLE_DEVICES")
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "JULIA_SSL_CA_ROOTS_PATH")
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_ACCESS = ("HOME", "TMPDIR", "XDG_CONFIG_HOME", "NETRC", "SSH_AUTH_SOCK", "SSL_CLIENT_CERT")
+# Not GIT_DIR and its kin: `git bisect run` and hooks set those, and they would point git at the user's repository.
+_GIT = ("GIT_SSL_*", "GIT_SSH*", "GIT_ASKPASS", "GIT_CONFIG_*", "GIT_EXEC_PATH")
+
+
+def _matching(*patterns: str) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, each) for each in patterns)}
+
+
+def _proxies() -> dict[str, str]:
+    return _matching(*_PROXIES, *map(str.lower, _PROXIES))
+
+
+def for_script() -> dict[str, str]:
+    """For strangers' code: nothing that holds a secret, and nothing that changes how Python or Julia behave."""
+    proxies = {name: value for name, value in _proxies().items() if "@" not in value}
+    return {"PATH": os.defpath, "LANG": "C.UTF-8", **_matching(*_MACHINE, *_DEVICES, *_CERTIFICATES), **proxies}
+
+
+def for_installer(*more: str) -> dict[str, str]:
+    """For uv, Pkg and git: also what they need to reach their sources, and the variables that match `more`."""
+    return {**for_script(), **_proxies(), **_matching(*_ACCESS, *_GIT, *more), "GIT_TERMINAL_PROMPT": "0"}

@@ -1,0 +1,49 @@
+"""The cores and memory that this machine gives us, and what a process tree takes of them."""
+
+import contextlib
+import functools
+import math
+import os
+from pathlib import Path
+
+import psutil
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def _container_limit(name: str) -> list[int]:
+    try:
+        return [int(word) for word in (_CGROUP / name).read_text().split()]
+    except (OSError, ValueError):  # no container, or "max"
+        return []
+
+
+def cores() -> int:
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quota = _container_limit("cpu.max")
+    return min(count, math.ceil(quota[0] / quota[1])) if len(quota) == 2 else count
+
+
+@functools.cache
+def usable_memory() -> int:
+    """What all scripts together may take, which leaves the machine a fifth."""
+    return int(0.8 * min([psutil.virtual_memory().total, *_container_limit("memory.max")]))
+
+
+def tree_exceeds(root: int, limit: int) -> bool:
+    """Whether a process's descendants hold more than `limit` bytes."""
+    try:
+        tree = psutil.Process(root).children(recursive=True)
+    except psutil.Error:
+        return False
+    # Resident sizes are cheap to read, but count a shared page once for each process that maps it.
+    return _total(tree, exact=False) > limit and (len(tree) == 1 or _total(tree, exact=True) > limit)
+
+
+def _total(tree: list[psutil.Process], *, exact: bool) -> int:
+    total = 0
+    for process in tree:
+        with contextlib.suppress(psutil.Error):
+            info = process.memory_full_info() if exact else process.memory_info()
+            total += getattr(info, "pss", info.rss)
+    return total

@@ -1,0 +1,158 @@
+"""Run one process under limits, passing its output on as it comes."""
+
+import contextlib
+import errno
+import marshal
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.errors import Cancelled
+from orchestrator.process import resources
+from orchestrator.vocabulary import Outcome, Stream
+
+Sink = Callable[[Stream, bytes], None]
+
+_WARDEN = Path(__file__).with_name("warden.py")
+_TICK = 0.05
+_GRACE = 1.0
+"""Seconds between the signal that asks for a backtrace and SIGKILL."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path
+    timeout: float | None = None
+    memory: int | None = None
+    """Bytes, for the whole process tree."""
+    stdin: Path | None = None
+    nice: int = 0
+    backtrace_signal: int = signal.SIGTERM
+    """Sent at the time limit, so that the log shows where the process was."""
+
+
+@dataclass(frozen=True)
+class RawRun:
+    exit_code: int
+    """As Python gives it: minus the number of a fatal signal."""
+    seconds: float
+    stopped: Outcome | None = None
+    """TIMEOUT or OUT_OF_MEMORY, if a limit of ours ended the process."""
+
+
+def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> RawRun:
+    """Run to the end, and leave no descendant alive. Raises OSError if the program does not start."""
+    cancel = cancel or threading.Event()
+    if cancel.is_set():
+        raise Cancelled("interrupted")
+    ours, theirs = socket.socketpair()
+    # Output goes through pipes, because Julia loses what it has written to a file when it crashes.
+    with (
+        ours,
+        theirs,
+        (launch.stdin or Path(os.devnull)).open("rb") as stdin,
+        subprocess.Popen(
+            [sys.executable, "-I", "-S", str(_WARDEN), str(theirs.fileno())],
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            # The script can read its parent's environment, so the parent gets none of the user's.
+            env={name: value for name, value in os.environ.items() if name in ("LD_LIBRARY_PATH", "LANG", "LC_ALL")},
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+        ) as warden,
+    ):
+        theirs.close()
+        try:
+            order = marshal.dumps((list(launch.argv), dict(launch.env), str(launch.cwd), launch.nice))
+            ours.sendall(len(order).to_bytes(4, "big") + order)
+            return _Watch(launch, warden, ours).follow(sink, cancel)
+        finally:
+            ours.close()
+
+
+class _Watch:
+    """One running process: its clock, its memory, and what the warden has said of it."""
+
+    def __init__(self, launch: Launch, warden: "subprocess.Popen[bytes]", channel: socket.socket) -> None:
+        self.launch, self.warden, self.channel = launch, warden, channel
+        self.heard = b""
+        self.start: float | None = None
+        self.stopped: Outcome | None = None
+        self.kill_at = float("inf")
+        self.next_check = time.monotonic() + _TICK
+
+    def follow(self, sink: Sink, cancel: threading.Event) -> RawRun:
+        assert self.warden.stdout and self.warden.stderr
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.warden.stdout, selectors.EVENT_READ, Stream.STDOUT)
+            selector.register(self.warden.stderr, selectors.EVENT_READ, Stream.STDERR)
+            selector.register(self.channel, selectors.EVENT_READ)
+            running = True
+            while selector.get_map():
+                events = selector.select(_TICK)
+                if not events and not running:
+                    break  # a process that escaped the warden holds the pipes open
+                for key, _ in events:
+                    data = b""
+                    with contextlib.suppress(ConnectionError):
+                        data = os.read(key.fd, 2**16)
+                    if not data:
+                        selector.unregister(key.fd)
+                        running = running and key.data is not None
+                    elif key.data:
+                        sink(key.data, data)
+                    else:
+                        self.heard += data
+                        self.start = self.start or time.monotonic()
+                if cancel.is_set():
+                    raise Cancelled("interrupted")
+                if running:
+                    self._enforce()
+        return self._ending()
+
+    def _signal(self, number: int) -> None:
+        with contextlib.suppress(OSError):  # it has just ended
+            self.channel.send(bytes([number]))
+
+    def _enforce(self) -> None:
+        now, launch = time.monotonic(), self.launch
+        if now < self.next_check or self.start is None:
+            return
+        self.next_check = now + _TICK
+        if now >= self.kill_at:
+            self._signal(signal.SIGKILL)
+        if launch.memory and resources.tree_exceeds(self.warden.pid, launch.memory):
+            self.stopped = self.stopped or Outcome.OUT_OF_MEMORY
+            self._signal(signal.SIGKILL)
+        elif not self.stopped and launch.timeout and now - self.start > launch.timeout:
+            self.stopped, self.kill_at = Outcome.TIMEOUT, now + _GRACE
+            self._signal(launch.backtrace_signal)
+
+    def _ending(self) -> RawRun:
+        said = {word: rest for word, *rest in map(str.split, self.heard.decode().splitlines())}
+        if "failed" in said:
+            number = int(said["failed"][0])
+            raise OSError(number, os.strerror(number), self.launch.argv[0])
+        if "ended" not in said:
+            if "started" in said:
+                with contextlib.suppress(OSError):
+                    os.killpg(int(said["started"][0]), signal.SIGKILL)
+            raise OSError(errno.ECHILD, "the process that watched it was killed", self.launch.argv[0])
+        code, seconds, peak = said["ended"]
+        stopped, launch = self.stopped, self.launch
+        if stopped is Outcome.TIMEOUT and float(seconds) < (launch.timeout or 0):
+            stopped = None  # it had ended in time, and we were late to hear of it
+        if not stopped and launch.memory and int(peak) > launch.memory:
+            stopped = Outcome.OUT_OF_MEMORY  # the peak fell between two samples; the outcome must not depend on that
+        return RawRun(int(code), float(seconds), stopped)

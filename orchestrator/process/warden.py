@@ -1,0 +1,132 @@
+"""The parent of every process that we start. It sees to it that nothing outlives the run.
+
+It runs as a script of its own, and talks to the orchestrator over a socket. Orphans are re-parented to it (on Linux),
+so it finds even those that daemonise. When the socket closes, it kills them all: that also covers an orchestrator
+that was itself killed. It imports little, because its start-up time is added to every run.
+
+    from the orchestrator   4 bytes of length, the marshalled launch; then one byte for each signal to pass on
+    to the orchestrator     "started PID", then "failed ERRNO" or "ended EXIT_CODE SECONDS PEAK_BYTES"
+"""
+
+import marshal
+import os
+import resource
+import select
+import signal
+import sys
+import time
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
+def receive(channel: int, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        data += os.read(channel, size - len(data)) or sys.exit()
+    return data
+
+
+def tell(channel: int, message: str) -> None:
+    try:
+        os.write(channel, f"{message}\n".encode())
+    except OSError:
+        return  # the orchestrator is gone, and the clean-up must still happen
+
+
+def spawn(channel: int, argv: list[str], env: dict[str, str], cwd: str, nice: int) -> int:
+    if child := os.fork():
+        return child
+    try:
+        os.setsid()
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        os.nice(nice)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(cwd)
+        os.execvpe(argv[0], argv, env)
+    except OSError as error:
+        tell(channel, f"failed {error.errno}")
+    finally:
+        os._exit(127)
+
+
+def children() -> list[int]:
+    found = []
+    for name in os.listdir("/proc") if sys.platform == "linux" else ():
+        try:
+            with open(f"/proc/{int(name)}/stat", "rb") as stat:
+                if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                    found.append(int(name))
+        except (OSError, ValueError, IndexError):
+            continue
+    return found
+
+
+def kill(target: int, number: int = signal.SIGKILL) -> None:
+    try:
+        os.kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return
+
+
+def end_all(child: int) -> None:
+    kill(-child)
+    try:
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                for orphan in children():
+                    kill(orphan)
+                time.sleep(0.002)
+    except ChildProcessError:
+        return
+
+
+def wait(channel: int, child: int, wakeup: int) -> tuple[int, int] | None:
+    """The child's exit code and peak memory, or None if we are told to end it."""
+    while True:
+        pid, status, usage = os.wait4(-1, os.WNOHANG)
+        if pid == child:
+            return os.waitstatus_to_exitcode(status), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        if pid:
+            continue
+        ready = select.select([channel, wakeup], [], [])[0]
+        if wakeup in ready and set(os.read(wakeup, 4096)) != {signal.SIGCHLD}:
+            return None
+        if channel in ready:
+            if not (order := os.read(channel, 1)):
+                return None
+            kill(child, order[0])
+
+
+def main(channel: int) -> None:
+    os.set_inheritable(channel, False)
+    launch = marshal.loads(receive(channel, int.from_bytes(receive(channel, 4), "big")))
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    wakeup, alarm = os.pipe()
+    os.set_blocking(alarm, False)
+    signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    start = time.monotonic()
+    child = spawn(channel, *launch)
+    try:
+        tell(channel, f"started {child}")
+        ending = wait(channel, child, wakeup)
+        seconds = time.monotonic() - start
+    finally:
+        end_all(child)
+    if ending:
+        tell(channel, f"ended {ending[0]} {seconds} {ending[1]}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

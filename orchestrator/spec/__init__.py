@@ -1,0 +1,1 @@
+"""case.toml -> frozen models -> cells."""

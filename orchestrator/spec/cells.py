@@ -1,0 +1,181 @@
+"""A case -> its cells: one variant, at one choice of versions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from orchestrator.errors import UsageError, did_you_mean
+from orchestrator.spec.case import Case
+from orchestrator.spec.checks import LANGUAGE_OF, apply_edits, read_script
+from orchestrator.spec.models import BASE, Correct, Symptom
+from orchestrator.spec.request import Request, declared_in, make_request
+from orchestrator.spec.versions import DATE, clean_move, name_key, ranges_hold
+from orchestrator.vocabulary import Deps, Driver, Expect, Language
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Everything that one run needs, with inheritance already applied."""
+
+    case: Case = field(compare=False, repr=False)
+    case_name: str
+    variant: str
+    moves: tuple[tuple[str, str], ...]
+    """What `with`, `--with`, a matrix or a bisect set, as (name, version)."""
+    deps: Deps
+    request: Request
+    script: str
+    source: str = field(repr=False)
+    args: tuple[str, ...]
+    env: tuple[tuple[str, str], ...]
+    flags: tuple[str, ...]
+    driver: Driver
+    timeout: float
+    memory: int | None
+    repeat: int
+    bug: tuple[Symptom, ...]
+    correct: Correct | None
+    control: bool
+    expect: Expect | None
+    """Set for a control, and for a variant with its own `expect`."""
+    run_all: bool = False
+    """Make all `repeat` runs, rather than stop at the first hit."""
+    controls: tuple["Cell", ...] = field(default=(), repr=False)
+    """The cells that must be correct before this one is run."""
+
+    @property
+    def language(self) -> Language:
+        return LANGUAGE_OF[self.script[-3:]]
+
+    @property
+    def label(self) -> str:
+        moves = ", ".join(f"{name}={version}" for name, version in self.moves)
+        return f"{self.case_name}/{self.variant}" + (f" [{moves}]" if moves else "")
+
+    def expected(self, versions: Mapping[str, str]) -> Expect:
+        spec = self.case.spec
+        if self.expect:
+            return self.expect
+        if spec.affects:
+            return Expect.BUG if ranges_hold(spec.affects, versions) else Expect.CORRECT
+        return spec.expect
+
+
+def parse_move(text: str) -> tuple[str, str]:
+    """One `--with NAME=VERSION`."""
+    name, equals, version = text.partition("=")
+    try:
+        if not equals:
+            raise ValueError("write it as NAME=VERSION")
+        return clean_move(name.strip(), version)
+    except ValueError as error:
+        raise UsageError(f"--with {text}: {error}") from None
+
+
+def make_cell(
+    case: Case,
+    variant: str = BASE,
+    moves: Mapping[str, str] | None = None,
+    deps: Deps = Deps.ERA,
+    repeat: int | None = None,
+) -> Cell:
+    """One cell, with its controls. `repeat` is `--repeat`: that many runs, all made. Controls keep their own."""
+    variants = case.variants
+    if variant not in variants:
+        raise UsageError(f"{case.name} has no variant {variant!r}{did_you_mean(variant, variants)}")
+    cell = _inherit(case, variant, moves or {}, deps)
+    if cell.control:
+        return cell
+    controls = tuple(
+        _inherit(case, name, dict(cell.moves), deps, embedded=cell.request.embedded)
+        for name, other in variants.items()
+        if other.control
+    )
+    return replace(cell, controls=controls, repeat=repeat or cell.repeat, run_all=repeat is not None)
+
+
+def _either(own: T | None, inherited: T) -> T:
+    return inherited if own is None else own
+
+
+def _inherit(case: Case, name: str, moves: Mapping[str, str], deps: Deps, *, embedded: bool = False) -> Cell:
+    spec, variant = case.spec, case.variants[name]
+    script = _either(variant.script, spec.script)
+    in_python = script.endswith(".py")
+    # A control starts Julia the way that the cell it guards does, or it would vouch for another environment.
+    usual = Driver.JULIACALL if embedded else spec.julia.driver if spec.julia else Driver.PROCESS
+    driver = Driver.PROCESS if in_python else _either(variant.driver, usual)
+    embedded = spec.julia is not None and (in_python or driver is Driver.JULIACALL)
+    merged = dict({name_key(key): (key, value) for key, value in (*variant.moves.items(), *moves.items())}.values())
+    return Cell(
+        case=case,
+        case_name=case.name,
+        variant=name,
+        moves=tuple(sorted(merged.items())),
+        deps=deps,
+        request=make_request(case, merged, deps, embedded=embedded),
+        script=script,
+        source=apply_edits(read_script(case.folder / script), variant.replace),
+        args=_either(variant.args, spec.args),
+        env=tuple(sorted({**spec.env, **variant.env}.items())),
+        flags=_either(variant.flags, spec.julia.flags if spec.julia else ()),
+        driver=driver,
+        timeout=_either(variant.timeout, spec.timeout),
+        memory=_either(variant.memory, spec.memory),
+        repeat=_either(variant.repeat, spec.repeat),
+        bug=_either(variant.bug, spec.bug),
+        correct=variant.correct if variant.control else _either(variant.correct, spec.correct),
+        control=variant.control,
+        expect=Expect.CORRECT if variant.control else variant.expect,
+    )
+
+
+def moves_by_case(cases: Sequence[Case], moves: Mapping[str, T]) -> dict[str, dict[str, T]]:
+    """Share `--with` out among cases, so that a Python package is not added to a Julia case or the reverse."""
+    shares: dict[str, dict[str, T]] = {case.name: {} for case in cases}
+    for name, value in moves.items():
+        languages = set() if name == DATE else {declared_in(case, name) for case in cases} - {None}
+        takers = [case for case in cases if not languages or languages & _languages(case)]
+        if not takers:
+            raise UsageError(f"--with {name}: no selected case uses {languages.pop()}")
+        for case in takers:
+            shares[case.name][name] = value
+    return shares
+
+
+def _languages(case: Case) -> set[Language]:
+    julia = case.spec.julia
+    drivers = {julia.driver, *(variant.driver for variant in case.spec.variants.values())} if julia else set()
+    return {*case.languages, *([Language.PYTHON] if Driver.JULIACALL in drivers else [])}
+
+
+def check_variants(cases: Sequence[Case], variants: Iterable[str]) -> None:
+    known = {name for case in cases for name in case.variants}
+    for name in variants:
+        if name not in known:
+            raise UsageError(f"no selected case has a variant {name!r}{did_you_mean(name, known)}")
+
+
+def with_controls(cells: Iterable[Cell]) -> list[Cell]:
+    """The cells, each once, with every control ahead of the first cell that it guards."""
+    return list(dict.fromkeys(each for cell in cells for each in (*cell.controls, cell)))
+
+
+def pinned_cells(
+    cases: Sequence[Case],
+    variants: Sequence[str] = (),
+    moves: Mapping[str, str] | None = None,
+    deps: Deps = Deps.ERA,
+    repeat: int | None = None,
+) -> list[Cell]:
+    """The cells of `repro run`: every variant, or the named ones, at its pins."""
+    check_variants(cases, variants)
+    shares = moves_by_case(cases, moves or {})
+    return with_controls(
+        make_cell(case, name, shares[case.name], deps, repeat)
+        for case in cases
+        for name in case.variants
+        if not variants or name in variants
+    )
