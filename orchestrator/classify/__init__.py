@@ -1,0 +1,1 @@
+"""Pure: output and exit status -> outcome and signature; with the cell -> verdict."""

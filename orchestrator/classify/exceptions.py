@@ -1,0 +1,38 @@
+"""The innermost exception behind a failed exit."""
+
+import re
+
+from orchestrator.classify.output import Output
+from orchestrator.classify.rules import Role
+from orchestrator.classify.scanner import Finding
+
+_WRAPPER = re.compile(r"^(?:\s*\| )?(?:(?:LoadError|InitError|(?:juliacall\.)?JuliaError|On worker \d+): ?)*")
+_NOT_MESSAGE = re.compile(r"\s*(?:Stacktrace:|in expression starting|Closest candidates|-{5}|\+-|# Error @|$)")
+_HEADING = re.compile(r"(?::|^Enzyme \w+ failed\b.*|^)$")
+
+
+def innermost(output: Output) -> Finding | None:
+    """The exception that ended the process, followed inward through wrappers and `raise ... from`."""
+    trail = output.findings(Role.EXCEPTION, Role.WRAPPED, Role.CHAINED)
+    if not any(finding.rule.role is Role.EXCEPTION for finding in trail):
+        trail = output.findings(Role.ERROR_LINE, Role.WRAPPED)
+    trail = [finding for finding in trail if finding.what or finding.after or finding.rule.role is Role.CHAINED]
+    while len(trail) > 2 and trail[-2].rule.role is Role.CHAINED:
+        del trail[-2:]
+    return next((finding for finding in reversed(trail) if finding.rule.role is not Role.CHAINED), None)
+
+
+def message_of(finding: Finding) -> str:
+    first, *rest = [finding.what, *finding.after] if finding.what else finding.after
+    message = _WRAPPER.sub("", first)
+    if pointer := next((line for line in rest if " ── " in line and line.startswith("#")), None):
+        return f"{message} {pointer.rpartition(' ── ')[2]}"  # Julia's parser draws the source line first
+    # A heading's content is on the next line, and a line that rich wrapped ends in a space.
+    if rest and (message.endswith(" ") or _HEADING.search(message)) and not _NOT_MESSAGE.match(rest[0]):
+        return f"{message} {rest[0]}"
+    return message
+
+
+def evidence_of(finding: Finding) -> list[str]:
+    lines = finding.lines if finding.what else finding.after
+    return lines[:1] + [line for line in lines[1:4] if not _NOT_MESSAGE.match(line)]

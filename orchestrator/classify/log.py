@@ -1,0 +1,19 @@
+"""Classifying a saved log, with no case at hand."""
+
+from typing import BinaryIO
+
+from orchestrator.classify.outcome import Observation, exit_code_from, observe
+from orchestrator.classify.output import Output
+from orchestrator.files import encoding_of
+from orchestrator.vocabulary import Stream
+
+
+def classify_log(log: BinaryIO, exit_code: int | None = None) -> Observation:
+    """`exit_code` may be as a shell or as Python gives it. Without one, it is inferred from the log."""
+    data = log.read(2**16)
+    output = Output(encoding=encoding_of(data))
+    while data:
+        output.feed(Stream.STDERR, data)
+        data = log.read(2**16)
+    output.close()
+    return observe(output, exit_code_from(output, exit_code))

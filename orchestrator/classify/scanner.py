@@ -1,0 +1,118 @@
+"""Apply the rules to output as it streams by, in constant memory."""
+
+import codecs
+import re
+from collections import deque
+from dataclasses import dataclass, field
+
+from orchestrator.classify.rules import KEEP_LATEST, RULES, Role, Rule
+
+_ANSI = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|\([0-~])")
+_LONGEST_HELD = 2**18
+"""A line that grows past this is passed on in pieces."""
+_CONTEXT = 4096
+_LINE = 2000
+_LATEST = 8
+_MOST_SKIPPED = 20_000
+
+
+def strip_ansi(text: str) -> str:
+    return _ANSI.sub("", text) if "\x1b" in text else text
+
+
+class Decoder:
+    """Bytes -> text without colour codes, cut at line ends wherever lines are of a sane length."""
+
+    def __init__(self, encoding: str = "utf-8") -> None:
+        self._decode = codecs.getincrementaldecoder(encoding)("replace").decode
+        self._held = ""
+
+    def feed(self, data: bytes, *, final: bool = False) -> str:
+        text = self._held + self._decode(data, final)
+        cut = len(text) if final else text.rfind("\n") + 1
+        if len(text) - cut > _LONGEST_HELD:
+            escape = text.rfind("\x1b", -80)
+            cut = escape if escape > 0 else len(text) - 1
+        self._held = text[cut:]
+        return strip_ansi(text[:cut]).replace("\r\n", "\n")
+
+
+@dataclass
+class Finding:
+    """One match of one rule."""
+
+    rule: Rule
+    offset: int
+    what: str
+    line: str
+    after: list[str] = field(default_factory=list)
+    skipped: int = 0
+
+    @property
+    def lines(self) -> list[str]:
+        return [*self.line.split("\n"), *self.after]
+
+    def take(self, text: str, start: int) -> bool:
+        """Keep the following lines from `text`. Returns whether more are wanted."""
+        while len(self.after) < self.rule.after and self.skipped < _MOST_SKIPPED:
+            if start >= len(text):
+                return True
+            end = text.find("\n", start)
+            end = len(text) if end < 0 else end
+            line, start = text[start : min(end, start + _LINE)], end + 1
+            if self.rule.skip and not self.after and re.match(self.rule.skip, line):
+                self.skipped += 1
+            else:
+                self.after.append(line)
+        return False
+
+
+def _is_quoted_source(before: str) -> bool:
+    """Whether a marker stands in a string literal or comment of a source line that a traceback repeats."""
+    return before.startswith(("    ", "│")) and bool(before.count('"') % 2 or before.count("'") % 2 or "  # " in before)
+
+
+class Scanner:
+    """The findings in one stream."""
+
+    def __init__(self) -> None:
+        self._found: dict[Rule, deque[Finding]] = {rule: deque(maxlen=_LATEST) for rule in RULES}
+        self._open: list[Finding] = []
+        self._context = ""
+        self._seen = 0
+
+    def feed(self, text: str) -> None:
+        if not text:
+            return
+        self._open = [finding for finding in self._open[-100:] if finding.take(text, 0)]
+        # The end of the text before is searched again, so that a match may span the cut.
+        block, base = self._context + text, self._seen - len(self._context)
+        for rule, found in self._found.items():
+            if (not found or rule.role in KEEP_LATEST) and any(needle in block for needle in rule.needles):
+                self._apply(rule, found, block, base)
+        self._seen += len(text)
+        lines = block[-_CONTEXT:].split("\n")
+        cut_short = len(lines) <= 4 and len(block) > _CONTEXT
+        self._context = "\0" * cut_short + "\n".join(lines[-4:])
+
+    def _apply(self, rule: Rule, found: deque[Finding], block: str, base: int) -> None:
+        latest = rule.role in KEEP_LATEST
+        matches = rule.regex.finditer(block)
+        for match in deque(matches, maxlen=_LATEST) if latest else matches:
+            start = max(block.rfind("\n", 0, match.start()) + 1, match.start() - _LINE)
+            if (found and base + match.start() <= found[-1].offset) or _is_quoted_source(block[start : match.start()]):
+                continue
+            end = block.find("\n", match.end() - 1)
+            end = len(block) if end < 0 else end
+            line = block[start : min(end, match.end() + _LINE)].lstrip("\0")
+            finding = Finding(rule, base + match.start(), match.groupdict().get("what") or "", line)
+            found.append(finding)
+            if finding.take(block, end + 1):
+                self._open.append(finding)
+            if not latest:
+                return
+
+    def findings(self, *roles: Role) -> list[Finding]:
+        """The findings in these roles, in the order of the output."""
+        chosen = (each for rule, found in self._found.items() if rule.role in roles for each in found)
+        return sorted(chosen, key=lambda finding: finding.offset)

@@ -1,0 +1,47 @@
+"""An observation and a cell -> what the run says about this bug."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestrator.classify.outcome import Observation
+from orchestrator.classify.output import Output
+from orchestrator.spec.cells import Cell
+from orchestrator.spec.models import Symptom
+from orchestrator.spec.versions import ranges_hold
+from orchestrator.vocabulary import Expect, Outcome, Verdict
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    symptom: int | None = None
+    """Which `[bug]` symptom matched, counting from 0."""
+    known: bool = False
+    """Whether a `[[known]]` entry names this different failure."""
+
+
+def patterns_of(cell: Cell) -> set[str]:
+    """The regexes that must be watched for while the cell runs."""
+    patterns = {symptom.match for symptom in (*cell.bug, *cell.case.spec.known)}
+    if cell.correct:
+        patterns |= {cell.correct.error, cell.correct.stdout}
+    return {pattern for pattern in patterns if pattern}
+
+
+def judge(cell: Cell, seen: Observation, output: Output, versions: Mapping[str, str]) -> Judgement:
+    def shows(symptom: Symptom) -> bool:
+        return symptom.outcome is seen.outcome and (symptom.match is None or output.matched(symptom.match))
+
+    if seen.outcome in (Outcome.PASS, Outcome.EXPECTED_ERROR):
+        return Judgement(Verdict.CORRECT)
+    if cell.control:
+        return Judgement(Verdict.UNTESTED)
+    for index, symptom in enumerate(cell.bug):
+        if shows(symptom):
+            return Judgement(Verdict.REPRODUCED, index)
+    known = any(shows(entry) and ranges_hold(entry.versions, versions) for entry in cell.case.spec.known)
+    return Judgement(Verdict.DIFFERENT, known=known)
+
+
+def is_as_expected(judgement: Judgement, expected: Expect) -> bool:
+    return judgement.known or judgement.verdict is (Verdict.REPRODUCED if expected is Expect.BUG else Verdict.CORRECT)
