@@ -1,0 +1,1 @@
+"""A cell's pins -> a ready environment."""

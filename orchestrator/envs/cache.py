@@ -1,0 +1,109 @@
+"""The content-addressed cache that all cases and all commands share."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from orchestrator.errors import Cancelled
+from orchestrator.files import write_whole
+
+READY = ".repro-ready.json"
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a long piece of work needs from whoever waits for it."""
+
+    cancel: threading.Event = field(default_factory=threading.Event)
+    say: Callable[[str], None] = lambda _: None
+
+    def pause(self, seconds: float = 0) -> None:
+        if self.cancel.wait(seconds):
+            raise Cancelled("interrupted")
+
+
+def _read(path: Path) -> Facts | None:
+    try:
+        facts = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return facts if isinstance(facts, dict) else None
+
+
+class Cache:
+    """Entries are folders, and notes are small JSON values. Either may be deleted when no command is running."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    @contextlib.contextmanager
+    def lock(self, name: str, task: Task) -> Iterator[None]:
+        """Keep out other threads and other commands. The system frees the lock if its holder dies."""
+        folder = self.home / "locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / f"{name}.lock")
+        waited = False
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0.2, poll_interval=0.02)
+            except Timeout:
+                if not waited:
+                    task.say("waiting for another build")
+                waited = True
+                task.pause()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def ready(self, kind: str, key: str) -> Facts | None:
+        """What was recorded of an entry, if it is whole."""
+        return _read(self.home / kind / key / READY)
+
+    def ensure(self, kind: str, key: str, build: Callable[[Path], Facts], task: Task) -> tuple[Path, Facts]:
+        """An entry's folder and facts, built first if need be.
+
+        Environments record their own path, so they are built in place. The marker is written last, and a folder
+        without one is the wreck of an earlier attempt.
+        """
+        folder = self.home / kind / key
+        if (facts := self.ready(kind, key)) is None:
+            with self.lock(f"{kind}-{key}", task):
+                if (facts := self.ready(kind, key)) is None:
+                    facts = self._build(folder, build)
+        return folder, facts
+
+    def _build(self, folder: Path, build: Callable[[Path], Facts]) -> Facts:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            facts = build(folder)
+            write_whole(folder / READY, json.dumps(facts))
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return facts
+
+    def recall(self, kind: str, key: str) -> Facts | None:
+        return _read(self.home / "notes" / kind / f"{key}.json")
+
+    def remember(self, kind: str, key: str, facts: Facts) -> None:
+        write_whole(self.home / "notes" / kind / f"{key}.json", json.dumps(facts))
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder on the cache's own file system, so that moving out of it is atomic."""
+        parent = self.home / "tmp"
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)

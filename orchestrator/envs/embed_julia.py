@@ -1,0 +1,29 @@
+"""The juliacall driver: runs a .jl script inside the case's Python. usage: SCRIPT [ARG...]
+
+This file runs in the case's environment, not in the orchestrator's.
+"""
+
+import importlib
+import sys
+
+# It reports an exception as Julia itself would, so that a failure reads the same under both drivers.
+RUN = """
+function (script, args)
+    append!(empty!(ARGS), String[PythonCall.pyconvert(String, arg) for arg in args])
+    Core.eval(Base, :(PROGRAM_FILE = $script))
+    try
+        Base.include(Main, script)
+        return 0
+    catch
+        Base.invokelatest(Base.display_error, stderr, Base.current_exceptions())
+        return 1
+    finally
+        flush(stdout)
+        flush(stderr)
+    end
+end
+"""
+
+if __name__ == "__main__":
+    juliacall = importlib.import_module("juliacall")
+    sys.exit(juliacall.newmodule("Driver").seval(f"import PythonCall\n{RUN}")(sys.argv[1], sys.argv[2:]))

@@ -1,0 +1,1 @@
+"""Julia environments, through Pkg."""

@@ -1,0 +1,124 @@
+"""Running Pkg in our own depot."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.model import Runtime
+from orchestrator.envs.once import Once
+from orchestrator.envs.tools import ToolRun, network_cause, run_tool
+from orchestrator.errors import EnvError
+from orchestrator.process import environ
+from orchestrator.vocabulary import Cause
+
+DEPOT = "julia-depot"
+_SCRIPT = Path(__file__).with_name("pkg.jl")
+_SETTINGS = ("JULIA_PKG_USE_CLI_GIT", "JULIA_*_VERIFY_HOSTS", "JULIA_NUM_PRECOMPILE_TASKS", "SSH_*")
+_PROGRESS = re.compile(r"(?:Installed|Downloaded|Building|Cloning|Precompiling) .*|✓ .*")
+_UNRESOLVABLE = re.compile(
+    r"Unsatisfiable requirements|empty intersection|cannot find name corresponding|expected package .* to be registered"
+)
+_DAMAGED = re.compile(
+    r"does not match git-tree-sha1|[Hh]ash [Mm]ismatch|failed to extract|transfer closed|bytes missing|end of response"
+)
+_MISSING = re.compile(r"failed to (?:clone|fetch)|Unable to automatically|could not be found|Did not find")
+_DAY = 24 * 3600
+
+
+def julia_variables(runtime: Runtime, project: Path, depots: Sequence[Path]) -> dict[str, str]:
+    """Settings under which Julia sees this project, these depots and its own libraries, and nothing of the user's."""
+    share = Path(runtime.executable).parent.parent
+    # Spelled out, because up to Julia 1.10 an empty entry brings in ~/.julia as well.
+    bundled = (share / "local" / "share" / "julia", share / "share" / "julia")
+    return {
+        **runtime.env,
+        "JULIA_PROJECT": str(project),
+        "JULIA_LOAD_PATH": os.pathsep.join(("@", "@stdlib")),
+        "JULIA_DEPOT_PATH": os.pathsep.join(map(str, (*depots, *bundled))),
+        # By default Julia keeps ten caches of a package, which a bisect would soon evict.
+        "JULIA_MAX_NUM_PRECOMPILE_FILES": "100000",
+        "JULIA_CONDAPKG_BACKEND": "Null",
+    }
+
+
+class Pkg:
+    def __init__(self, cache: Cache) -> None:
+        self._cache, self.depot = cache, cache.home / DEPOT
+        self._server = Once[None, str]()
+
+    def server(self, runtime: Runtime, task: Task) -> str:
+        """The package server, once it has answered; "" if the user has turned it off. Raises if it is down."""
+
+        def knock() -> str:
+            from orchestrator.envs import http  # slow to import, and a warm run needs none of it
+
+            url = os.environ.get("JULIA_PKG_SERVER")
+            if url is None:
+                with self._cache.scratch() as scratch:
+                    argv = (runtime.executable, "--startup-file=no", "-e", "import Pkg; print(Pkg.pkg_server())")
+                    url = run_tool(argv, environ.for_script() | julia_variables(runtime, scratch, [scratch]), task).text
+            if url:
+                url = (url if "://" in url else f"https://{url}").rstrip("/")
+                http.get(f"{url}/registries", task)
+            return url
+
+        return self._server.get(None, knock)
+
+    def usable_server(self, runtime: Runtime, task: Task) -> str:
+        """Without a server, Pkg goes straight to each package's repository instead of waiting for every download."""
+        try:
+            return self.server(runtime, task)
+        except EnvError:
+            return ""
+
+    def run(
+        self,
+        runtime: Runtime,
+        project: Path,
+        scratch: Path,
+        args: Sequence[str | Path],
+        task: Task,
+        *,
+        server: str = "",
+        flags: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> ToolRun:
+        """Run pkg.jl. `scratch` is a second depot, which holds the registry."""
+
+        def report(line: str) -> None:
+            if found := _PROGRESS.search(line):
+                task.say(re.sub(r"[ ─]+", " ", found[0]).replace("✓", "precompiled"))
+
+        variables = {
+            **environ.for_installer(*_SETTINGS),
+            **(env or {}),
+            **julia_variables(runtime, project, [self.depot, scratch]),
+            "JULIA_PKG_SERVER": server,
+            "JULIA_PKG_PRECOMPILE_AUTO": "0",
+            "JULIA_PKG_GC_AUTO": "false",
+            "TMPDIR": str(scratch),
+        }
+        argv: list[str | Path] = [runtime.executable, "--startup-file=no", "--color=no", *flags, _SCRIPT, *args]
+        # Pkg does not lock its installs before Julia 1.13, so only one process at a time may write to the depot.
+        with self._cache.lock(DEPOT, task):
+            for stale in self.depot.glob("compiled/*/*/*.pidfile"):  # from a Julia that was killed
+                stale.unlink()
+            limit = _DAY if args[0] == "precompile" else 3600
+            return run_tool(argv, variables, task, cwd=scratch, timeout=limit, on_line=report)
+
+    def diagnose(self, done: ToolRun, runtime: Runtime, unresolvable: str, task: Task) -> EnvError:
+        if _UNRESOLVABLE.search(done.log):
+            return done.failure(unresolvable, Cause.UNRESOLVABLE)
+        if _DAMAGED.search(done.log):
+            return done.failure("a Julia package or artifact arrived damaged", Cause.BROKEN)
+        cause = network_cause(done.log) or (Cause.UNAVAILABLE if _MISSING.search(done.log) else None)
+        if cause is None:
+            return done.failure("Pkg cannot install the packages", Cause.BROKEN)
+        try:
+            self.server(runtime, task)
+        except EnvError as error:
+            problem = f"the Julia package server {error}, and the packages' own sources failed too"
+            return done.failure(f"{problem}. Connect to it, or set JULIA_PKG_SERVER to a mirror", error.cause)
+        return done.failure("a Julia package or artifact cannot be downloaded", cause)

@@ -1,0 +1,171 @@
+"""A Julia registry: as it is today, as it was on a date, and when each version came into it."""
+
+import bisect
+import io
+import os
+import re
+import tarfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timezone
+from pathlib import Path
+from typing import Any
+
+import tomli
+from packaging.version import Version
+
+from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.git import Commit, Repository, Tree
+from orchestrator.envs.model import no_such_release, today
+from orchestrator.envs.once import Once
+from orchestrator.errors import EnvError, did_you_mean
+from orchestrator.spec.versions import name_key, parse_version
+from orchestrator.vocabulary import Cause
+
+GENERAL_URL = "https://github.com/JuliaRegistries/General.git"
+GENERAL_UUID = "23338594-aafe-5451-b93e-139f81909106"
+SETTING = "REPRO_JULIA_REGISTRY"
+
+Versions = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    uuid: str
+    path: str
+
+
+class Snapshot:
+    """A registry at one moment."""
+
+    def __init__(self, files: Callable[[Iterable[str], Task], dict[str, str]], task: Task) -> None:
+        self.files = files
+        try:
+            index = tomli.loads(files(["Registry.toml"], task)["Registry.toml"])
+            self.name, self.uuid = str(index["name"]), str(index["uuid"])
+            rows = index.get("packages", {}).items()
+            self.packages = {uuid: Package(row["name"], uuid, row["path"]) for uuid, row in rows}
+        except (ValueError, LookupError, TypeError) as error:
+            raise EnvError(Cause.BROKEN, f"the Julia registry has no usable Registry.toml: {error!r}") from None
+
+    def find(self, name: str) -> Package | None:
+        exact = next((package for package in self.packages.values() if package.name == name), None)
+        return exact or next((each for each in self.packages.values() if name_key(each.name) == name_key(name)), None)
+
+    def package(self, name: str) -> Package:
+        if found := self.find(name):
+            return found
+        hint = did_you_mean(name, (package.name for package in self.packages.values()))
+        raise EnvError(Cause.UNAVAILABLE, f"the Julia registry has no package named {name!r}{hint}")
+
+    def table(self, uuid: str, file: str, task: Task) -> dict[str, Any]:
+        """One of a package's files; empty if the package or the file is not there."""
+        if uuid not in self.packages:
+            return {}
+        path = f"{self.packages[uuid].path}/{file}"
+        return tomli.loads(self.files([path], task).get(path, ""))
+
+    def versions(self, uuid: str, task: Task) -> Versions:
+        """Oldest first."""
+        table = self.table(uuid, "Versions.toml", task)
+        return {text: table[text] for text in sorted(filter(parse_version, table), key=Version)}
+
+
+def matching(version: str, versions: Iterable[str]) -> list[str]:
+    """The entries that a pin means. A JLL's version without a build number means any of its builds."""
+    wanted = Version(version)
+    return [text for text in versions if wanted in (Version(text), Version(Version(text).public))]
+
+
+def registry_url() -> str:
+    chosen = os.environ.get(SETTING) or GENERAL_URL
+    return chosen if ":" in chosen else Path(chosen).expanduser().resolve().as_uri()
+
+
+class Registry:
+    def __init__(self, cache: Cache) -> None:
+        self.url = registry_url()
+        self._repository = Repository(self.url, cache)
+        self._head = Once[None, Snapshot]()
+        self._served = Once[str, Snapshot]()
+        self._announced = Once[str, dict[str, Commit]]()
+
+    def update(self, task: Task, through: float = float("inf")) -> None:
+        try:
+            self._repository.update(task, through=through)
+        except EnvError as error:
+            remedy = (
+                f"Connect to it, or set {SETTING} to a mirror of the registry and JULIA_PKG_SERVER to a package server"
+            )
+            raise EnvError(error.cause, f"the Julia registry {error}. {remedy}", error.output) from None
+
+    def _snapshot(self, sha: str, task: Task) -> Snapshot:
+        return Snapshot(Tree(self._repository, sha, task).files, task)
+
+    def head(self, task: Task) -> Snapshot:
+        self.update(task)
+        return self._head.get(None, lambda: self._snapshot(self._repository.log("-1", task=task)[0].sha, task))
+
+    def current(self, server: str | None, task: Task) -> Snapshot:
+        """Today's registry where no history is needed. A package server's copy of General is the smaller download."""
+        if server and self.url == GENERAL_URL:
+            try:
+                return self._served.get(server, lambda: _from_server(server, task))
+            except EnvError:
+                task.say("the package server has no registry; trying git")
+        return self.head(task)
+
+    def at(self, day: date, task: Task) -> Snapshot:
+        """The registry at the end of a day, in UTC."""
+        if day >= today():
+            return self.head(task)
+        end = datetime.combine(day, time.max, timezone.utc).replace(microsecond=0)
+        self.update(task, through=end.timestamp())
+        commits = self._repository.log("-1", f"--before={end.isoformat()}", task=task)
+        if not commits:
+            raise EnvError(Cause.UNAVAILABLE, f"the Julia registry's history does not go back to {day}")
+        return self._snapshot(commits[0].sha, task)
+
+    def released(self, name: str, version: str, task: Task) -> date:
+        head = self.head(task)
+        package = head.package(name)
+        versions = head.versions(package.uuid, task)
+        if not (builds := matching(version, versions)):
+            raise no_such_release(package.name, version, versions)
+        announced = self._announced.get(package.uuid, lambda: self._announcements(package, task))
+        return (announced.get(builds[0]) or self._first_with(package, builds[0], task)).day
+
+    def _announcements(self, package: Package, task: Task) -> dict[str, Commit]:
+        """Registrator and LocalRegistry name each version in a commit's subject, which needs no tree to read."""
+        commits = self._repository.log("--fixed-strings", f"--grep=: {package.name} v", task=task)
+        subject = re.compile(rf"New (?:version|package): {re.escape(package.name)} v(\S+)")
+        return {found[1]: commit for commit in commits if (found := subject.match(commit.subject))}
+
+    def _first_with(self, package: Package, version: str, task: Task) -> Commit:
+        """The commit that added a version, by bisection, since every tree that is looked at is a download."""
+        history = self._repository.log(task=task)[::-1]
+
+        def has_it(commit: Commit) -> bool:
+            tree = Tree(self._repository, commit.sha, task)
+            return "Registry.toml" in tree.objects and version in Snapshot(tree.files, task).versions(
+                package.uuid, task
+            )
+
+        return history[min(bisect.bisect_left(history, True, key=has_it), len(history) - 1)]
+
+
+def _from_server(server: str, task: Task) -> Snapshot:
+    from orchestrator.envs import http  # slow to import, and a warm run needs none of it
+
+    paths = re.findall(r"/registry/[\w-]+/\w+", http.get(f"{server}/registries", task).decode(errors="replace"))
+    texts = {}
+    try:
+        path = next((each for each in paths if GENERAL_UUID in each), None) or paths[0]
+        with tarfile.open(fileobj=io.BytesIO(http.get(server + path, task))) as tar:
+            for member in tar:
+                if member.isfile() and (content := tar.extractfile(member)):
+                    texts[member.name.removeprefix("./")] = content.read()
+    except (IndexError, tarfile.TarError, EOFError) as error:
+        raise EnvError(Cause.BROKEN, "the package server's registry is unusable", repr(error)) from None
+    return Snapshot(lambda wanted, _: {each: texts[each].decode() for each in wanted if each in texts}, task)

@@ -1,0 +1,133 @@
+"""Resolving and installing Python packages."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, timedelta
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
+
+from orchestrator.envs.cache import Cache, Facts, Task
+from orchestrator.envs.model import Plan, Release, Resolution, Runtime, no_such_release, today
+from orchestrator.envs.once import Once
+from orchestrator.envs.python.settings import read_indexes
+from orchestrator.envs.python.uv import run_uv
+from orchestrator.envs.tools import ToolRun, network_cause
+from orchestrator.errors import EnvError
+from orchestrator.files import digest
+from orchestrator.spec.locks import Lock
+from orchestrator.spec.request import Side
+from orchestrator.spec.versions import Pin, name_key
+from orchestrator.vocabulary import Cause
+
+if TYPE_CHECKING:
+    from orchestrator.envs.python.index import Listed
+
+KIND = "python-envs"
+_ENTRY = re.compile(r"([A-Za-z0-9][\w.-]*)(?:==(\S+)| @ (git\+\S+))(?: \\)?")
+
+
+def _cutoff(as_of: date | None, pins: Iterable[Pin]) -> list[str]:
+    if as_of is None or as_of >= today():
+        return []
+    # A full timestamp, because uv reads a bare date in the local time zone. Pins hold whatever their date.
+    exempt = (f"--exclude-newer-package={pin.name}=false" for pin in pins if pin.exact)
+    return [f"--exclude-newer={as_of + timedelta(days=1)}T00:00:00Z", *exempt]
+
+
+def _parse(lock: str, as_of: date | None) -> Resolution:
+    entries = [found for line in lock.splitlines() if (found := _ENTRY.fullmatch(line))]
+    versions = {name_key(entry[1]): entry[2] for entry in entries if entry[2]}
+    return Resolution(lock, versions, as_of, commits={name_key(entry[1]): entry[3] for entry in entries if entry[3]})
+
+
+class PythonPackages:
+    def __init__(self, cache: Cache) -> None:
+        self._cache, self._indexes = cache, read_indexes()
+        self._listings = Once[str, "dict[Version, Listed]"]()
+
+    def identity(self) -> object:
+        return self._indexes.default, self._indexes.extra
+
+    def check_reachable(self, side: Side, task: Task) -> None:
+        """Nothing to do: a Python is quick to download."""
+
+    def _listing(self, name: str, task: Task) -> "dict[Version, Listed]":
+        from orchestrator.envs.python.index import list_releases  # slow to import, and a warm run needs none of it
+
+        return self._listings.get(name_key(name), lambda: list_releases(name, self._indexes, task))
+
+    def _listed(self, name: str, version: str, task: Task) -> "Listed":
+        listing, wanted = self._listing(name, task), Version(version)
+        if found := [entry for each, entry in listing.items() if wanted in (each, Version(each.public))]:
+            return found[0]
+        raise no_such_release(name, version, map(str, listing))
+
+    def releases(self, name: str, task: Task) -> list[Release]:
+        return [entry.release for entry in self._listing(name, task).values()]
+
+    def released(self, name: str, version: str, task: Task) -> date:
+        if day := self._listed(name, version, task).day:
+            return day
+        problem = f"the Python index does not say when {name} {version} was released, so nothing can be dated from it"
+        raise EnvError(Cause.UNAVAILABLE, f"{problem}; use an index that does, or pass --deps latest")
+
+    def resolve(self, plan: Plan, task: Task) -> Resolution:
+        with self._cache.scratch() as scratch:
+            (scratch / "pins.in").write_text("".join(f"{pin}\n" for pin in plan.pins), encoding="utf-8")
+            # uv keeps the versions that it finds in its output file wherever they fit.
+            held = plan.held.versions if plan.held else {}
+            (scratch / "lock.txt").write_text("".join(f"{name}=={version}\n" for name, version in held.items()))
+            options = ("--generate-hashes", "--no-header", "--no-annotate", *_cutoff(plan.as_of, plan.pins))
+            args = ("pip", "compile", "pins.in", "-q", "-o", "lock.txt", "--python", plan.runtime.executable, *options)
+            done = run_uv(args, self._cache, task, cwd=scratch)
+            if not done.ok:
+                raise self._diagnose(done, plan, task)
+            return _parse((scratch / "lock.txt").read_text(encoding="utf-8"), plan.as_of)
+
+    def _diagnose(self, done: ToolRun, plan: Plan, task: Task) -> EnvError:
+        if network_cause(done.log) is Cause.UNREACHABLE:
+            return done.failure("the Python index cannot be reached; check the network, the proxy and UV_DEFAULT_INDEX")
+        if "No solution found" not in done.log:
+            return done.failure("uv cannot resolve the packages")
+        for pin in plan.pins:  # raises if that is the reason
+            if pin.exact:
+                self._listed(pin.name, pin.version, task)
+            elif not pin.git:
+                self._listing(pin.name, task)
+        pins = ", ".join(map(str, plan.pins))
+        message = f"{pins} cannot be resolved for Python {plan.runtime.version} as of {plan.as_of}"
+        return done.failure(message, Cause.UNRESOLVABLE)
+
+    def read_lock(self, side: Side, lock: Lock) -> Resolution:
+        # A lock is a stranger's file, and an option in it could point uv at another index.
+        for line in lock.text.splitlines():
+            if not (_ENTRY.fullmatch(line) or re.fullmatch(r" *(--hash=\w+:[0-9a-f]+( \\)?|#.*)?", line)):
+                raise EnvError(Cause.BROKEN, f"{lock.path} holds {line[:80]!r}; renew it with `repro lock`")
+        as_of = lock.header.get("resolved_as_of")
+        return _parse(lock.text, date.fromisoformat(as_of) if as_of else None)
+
+    def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Path:
+        def build(folder: Path) -> Facts:
+            done = run_uv(("venv", "--no-project", "--python", runtime.executable, folder), self._cache, task)
+            if done.ok and resolution.lock:
+                task.say(f"installing {len(resolution.versions) + len(resolution.commits)} packages")
+                (folder / "lock.txt").write_text(resolution.lock, encoding="utf-8")
+                # The date still matters here: it decides what a source distribution is built with.
+                cutoff = _cutoff(resolution.as_of, (Pin(*entry) for entry in resolution.versions.items()))
+                args = ("pip", "install", "--no-deps", "-r", "lock.txt", "--python", f"{folder}/bin/python", *cutoff)
+                done = run_uv(args, self._cache, task, cwd=folder)
+            if not done.ok:
+                unfit = Cause.UNAVAILABLE if "No solution found" in done.log else None
+                raise done.failure("uv cannot install the packages", network_cause(done.log) or unfit)
+            return {
+                "versions": {name_key(each.name): each.version for each in distributions(path=site_packages(folder))}
+            }
+
+        return self._cache.ensure(KIND, digest(runtime.executable, runtime.version, resolution.lock), build, task)[0]
+
+
+def site_packages(folder: Path) -> list[str]:
+    return [str(path) for path in folder.glob("lib/python*/site-packages")]

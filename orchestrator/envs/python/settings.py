@@ -1,0 +1,93 @@
+"""Which Python indexes the user's uv or pip settings name.
+
+uv itself runs with its configuration files off, because settings such as `resolution` or `exclude-newer` would
+change what a case means. Only the ones that say where packages come from are carried over.
+"""
+
+import configparser
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+
+@dataclass(frozen=True)
+class Indexes:
+    """Each is a URL, or uv's `name=URL`."""
+
+    default: str | None = None
+    extra: tuple[str, ...] = ()
+    merged: bool = False
+    """Whether versions come from all indexes, as in pip, or from the first that has the package, as in uv."""
+    certificate: str | None = None
+    system_certificates: bool = False
+
+    def for_uv(self) -> dict[str, str]:
+        """As variables rather than arguments, which would show credentials to every user of the machine."""
+        variables = {
+            "UV_DEFAULT_INDEX": self.default,
+            "UV_INDEX": " ".join(self.extra),
+            "UV_INDEX_STRATEGY": self.merged and "unsafe-best-match",
+            "UV_SYSTEM_CERTS": self.system_certificates and "true",
+            "SSL_CERT_FILE": self.certificate,
+        }
+        return {name: value for name, value in variables.items() if value}
+
+
+def _config_folders() -> list[Path]:
+    """The user's first."""
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
+    return [user, *map(Path, (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep))]
+
+
+def _uv_tables() -> Iterator[dict[str, Any]]:
+    chosen = os.environ.get("UV_CONFIG_FILE")
+    usual = [Path("uv.toml"), *(folder / "uv" / "uv.toml" for folder in _config_folders()), Path("/etc/uv/uv.toml")]
+    for path in [Path(chosen)] if chosen else [] if os.environ.get("UV_NO_CONFIG") else usual:
+        try:
+            table = tomli.loads(path.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError):
+            continue
+        yield from (table.get("pip", {}), table)
+
+
+def _pip_settings() -> dict[str, str]:
+    chosen = os.environ.get("PIP_CONFIG_FILE", "")
+    user, *system = (folder / "pip" / "pip.conf" for folder in _config_folders())
+    paths = [*system, Path("/etc/pip.conf"), Path("~/.pip/pip.conf").expanduser(), user, Path(chosen)]
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read([] if chosen == os.devnull else paths, encoding="utf-8-sig")
+    except (configparser.Error, ValueError):
+        return {}
+    sections = (parser[name] for name in ("global", "install") if parser.has_section(name))
+    return {key.replace("_", "-"): value for section in sections for key, value in section.items()}
+
+
+def read_indexes() -> Indexes:
+    """Variables go ahead of files, and uv's settings ahead of pip's."""
+    env, tables, pip = os.environ, list(_uv_tables()), _pip_settings()
+    defaults = [env.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")]
+    extra = [*env.get("UV_INDEX", "").split(), *env.get("UV_EXTRA_INDEX_URL", "").split()]
+    for table in tables:
+        for index in table.get("index", ()):
+            named = f"{index['name']}={index['url']}" if "name" in index else index["url"]
+            if index.get("default"):
+                defaults.append(named)
+            elif not index.get("explicit"):
+                extra.append(named)
+        defaults.append(table.get("index-url"))
+        extra += table.get("extra-index-url", ())
+    # A folder of files has no upload times, so nothing in it could be resolved as of a date.
+    from_pip = (env.get("PIP_EXTRA_INDEX_URL") or pip.get("extra-index-url", "")).split()
+    from_pip = [] if extra else [url for url in from_pip if url.startswith("http")]
+    return Indexes(
+        default=next(filter(None, [*defaults, pip.get("index-url")]), None),
+        extra=(*extra, *from_pip),
+        merged=bool(from_pip) or env.get("UV_INDEX_STRATEGY", "").startswith("unsafe"),
+        certificate=env.get("SSL_CERT_FILE") or env.get("PIP_CERT") or pip.get("cert"),
+        system_certificates=any(table.get("native-tls") or table.get("system-certs") for table in tables),
+    )

@@ -1,0 +1,36 @@
+"""Running the uv that was installed with us."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.python.settings import read_indexes
+from orchestrator.envs.tools import ToolRun, patience, run_tool
+from orchestrator.process import environ
+
+_SETTINGS = (
+    "UV_INDEX_*_USERNAME",
+    "UV_INDEX_*_PASSWORD",
+    "UV_HTTP_*",
+    "UV_CONCURRENT_*",
+    "UV_INSECURE_HOST",
+    "UV_KEYRING_PROVIDER",
+    "UV_NATIVE_TLS",
+    "UV_SYSTEM_CERTS",
+    "UV_OFFLINE",
+    "UV_PYTHON_INSTALL_MIRROR",
+)
+
+
+def run_uv(args: Sequence[str | Path], cache: Cache, task: Task, cwd: Path = Path("/")) -> ToolRun:
+    env = {
+        "UV_HTTP_TIMEOUT": str(int(2 * patience())),
+        **environ.for_installer(*_SETTINGS),
+        **read_indexes().for_uv(),
+        # Beside the environments, so that they are hard links into it.
+        "UV_CACHE_DIR": str(cache.home / "downloads" / "uv"),
+        "UV_NO_WRAP": "1",
+    }
+    return run_tool([find_uv_bin(), "--no-config", "--no-progress", "--color=never", *args], env, task, cwd=cwd)

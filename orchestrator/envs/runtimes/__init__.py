@@ -1,0 +1,1 @@
+"""Finding and obtaining Python and Julia themselves."""

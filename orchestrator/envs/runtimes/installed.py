@@ -1,0 +1,76 @@
+"""The runtimes that are already on this machine: on PATH, or installed by juliaup, pyenv or uv."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.model import Runtime
+from orchestrator.envs.runtimes.probe import probe
+from orchestrator.errors import EnvError
+from orchestrator.files import digest
+from orchestrator.spec.versions import parse_version
+from orchestrator.vocabulary import Language
+
+NAME = "installed"
+
+_COMMAND = {Language.PYTHON: r"python3(\.\d+)?", Language.JULIA: r"julia(-?\d[\d.]*)?"}
+
+
+def _folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
+def _on_path(language: Language) -> Iterator[Path]:
+    for folder in map(Path, filter(None, os.environ.get("PATH", "").split(os.pathsep))):
+        # pyenv's shims exist for versions that they will not start, and pick by the working folder.
+        if folder.name != "shims":
+            yield from sorted(
+                each for each in folder.glob(f"{language}*") if re.fullmatch(_COMMAND[language], each.name)
+            )
+
+
+def _juliaup() -> Iterator[Path]:
+    root = _folder("JULIAUP_DEPOT_PATH", "~/.julia") / "juliaup"
+    try:
+        for entry in json.loads((root / "juliaup.json").read_bytes())["InstalledVersions"].values():
+            yield root / (entry.get("BinaryPath") or f"{entry['Path']}/bin/julia")
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return
+
+
+def _is_launcher(path: Path) -> bool:
+    """juliaup's `julia` picks a channel, and may download one."""
+    return path.name in ("julialauncher", "juliaup") or (path.name == "julia" and path.with_name("juliaup").exists())
+
+
+def _candidates(language: Language) -> Iterator[Path]:
+    yield from _on_path(language)
+    if language is Language.JULIA:
+        yield from _juliaup()
+    else:
+        yield Path(sys.executable)
+        yield from sorted((_folder("PYENV_ROOT", "~/.pyenv") / "versions").glob("3.*/bin/python3"))
+        yield from sorted(_folder("UV_PYTHON_INSTALL_DIR", "~/.local/share/uv/python").glob("cpython-3.*/bin/python3"))
+
+
+def runtimes(language: Language, cache: Cache, task: Task) -> list[Runtime]:
+    """Those that start. Each is started once, and remembered until its file changes."""
+    found = []
+    for path in dict.fromkeys(Path(os.path.realpath(each)) for each in _candidates(language)):
+        if not os.access(path, os.X_OK) or _is_launcher(path):
+            continue
+        key = digest(path, path.stat().st_mtime_ns, path.stat().st_ino)
+        facts = cache.recall(NAME, key)
+        if not facts or not os.access(facts.get("executable", ""), os.X_OK):
+            try:
+                facts = probe(language, path, {}, cache, task)
+            except EnvError:
+                continue
+            cache.remember(NAME, key, facts)
+        if parse_version(facts["version"]):
+            found.append(Runtime(language, source=NAME, **facts))
+    return found

@@ -1,0 +1,90 @@
+"""Running uv, Pkg and git: quiet on success, and complete on failure."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.envs.cache import Task
+from orchestrator.errors import EnvError
+from orchestrator.process import runner
+from orchestrator.process.transcript import Transcript
+from orchestrator.vocabulary import Cause, Stream
+
+_NICE = 10
+"""Builds yield to scripts, whose time limits run on the wall clock."""
+
+_UNREACHABLE = re.compile(
+    r"could not resolve (?:host|proxy)|failed to resolve address|dns error|failed to lookup address|name resolution"
+    r"|name or service not known|connection (?:refused|reset|timed out)|failed to connect|couldn't connect"
+    r"|network is unreachable|no route to host|operation timed out|operation too slow|request timed out|network timeout"
+    r"|tcp connect error|tunnel (?:error|failed)|from proxy after connect|empty reply from server"
+    r"|invalid peer certificate|certificate verif\w+ failed|network (?:connectivity is|was) disabled",
+    re.IGNORECASE,
+)
+_REFUSED = re.compile(r"status (?:client|server) error|returned error: [45]\d\d|HTTP[/ ]\S* ?[45]\d\d", re.IGNORECASE)
+
+
+def patience() -> float:
+    """Seconds that a server may stay silent."""
+    try:
+        return max(1.0, float(os.environ.get("REPRO_HTTP_TIMEOUT", "")))
+    except ValueError:
+        return 15.0
+
+
+def redact(text: str) -> str:
+    """Drop the credentials from any URL, because messages end up in results files."""
+    return re.sub(r"(?<=://)(?!git@)[^/\s@]+@", "", text)
+
+
+def network_cause(output: str) -> Cause | None:
+    """What a tool's output says of the network, if anything."""
+    return Cause.UNREACHABLE if _UNREACHABLE.search(output) else Cause.UNAVAILABLE if _REFUSED.search(output) else None
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    ok: bool
+    stdout: bytes
+    log: str
+    """stderr, or its head and tail."""
+    timed_out: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace").strip()
+
+    def failure(self, message: str, cause: Cause | None = None) -> EnvError:
+        cause = cause or network_cause(self.log) or Cause.BROKEN
+        message += " (it ran out of time)" if self.timed_out else ""
+        return EnvError(cause, redact(message), redact(self.log or self.text))
+
+
+def run_tool(
+    argv: Sequence[str | Path],
+    env: Mapping[str, str],
+    task: Task,
+    *,
+    cwd: Path = Path("/"),
+    timeout: float = 3600,
+    stdin: Path | None = None,
+    on_line: Callable[[str], None] = lambda _: None,
+) -> ToolRun:
+    stdout, log = bytearray(), Transcript()
+
+    def sink(stream: Stream, data: bytes) -> None:
+        if stream is Stream.STDOUT:
+            stdout.extend(data)
+        else:
+            log.write(data)
+            for line in data.decode(errors="replace").splitlines():
+                on_line(line)
+
+    launch = runner.Launch([str(word) for word in argv], env, cwd, timeout, stdin=stdin, nice=_NICE)
+    try:
+        raw = runner.run(launch, sink, task.cancel)
+    except OSError as error:
+        return ToolRun(False, b"", f"{argv[0]} does not start: {error.strerror}")
+    return ToolRun(raw.exit_code == 0 and not raw.stopped, bytes(stdout), log.text(), raw.stopped is not None)
