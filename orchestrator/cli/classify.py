@@ -1,0 +1,38 @@
+import json
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.classify.log import classify_log
+from orchestrator.cli import options
+from orchestrator.cli.output import STDOUT, emit
+from orchestrator.errors import UsageError
+from orchestrator.report.words import OUTCOMES, printable
+
+Log = Annotated[str, typer.Argument(metavar="LOG", help="A file with a run's output; - is stdin.")]
+ExitCode = Annotated[
+    int | None,
+    typer.Option("--exit-code", metavar="N", help="As a shell or Python gives it: 139 or -11. Else inferred."),
+]
+
+
+def command(log: Log, exit_code: ExitCode = None, json_file: options.JsonFile = None) -> None:
+    """Name the outcome and the signature of a saved log."""
+    try:
+        with nullcontext(sys.stdin.buffer) if log == "-" else Path(log).open("rb") as stream:
+            seen = classify_log(stream, exit_code)
+    except OSError as error:
+        raise UsageError(f"{log} cannot be read: {error.strerror}") from None
+    emit(
+        json_file,
+        json.dumps({"outcome": seen.outcome, "signature": seen.signature, "evidence": seen.evidence}, indent=1),
+    )
+    if json_file != STDOUT:
+        lines = [
+            f"{seen.outcome} ({OUTCOMES[seen.outcome]})",
+            *([f"signature: {seen.signature}"] * bool(seen.signature)),
+        ]
+        print(printable("\n".join([*lines, *(f"  | {line}" for line in seen.evidence)])))

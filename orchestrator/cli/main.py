@@ -1,0 +1,89 @@
+"""The `repro` command, and the one place where errors are caught."""
+
+import contextlib
+import importlib
+import io
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from orchestrator.errors import ReproError
+from orchestrator.vocabulary import Exit
+
+COMMANDS = {
+    "run": "run",
+    "list": "listing",
+    "check": "check",
+    "lock": "lock",
+    "classify": "classify",
+    "schema": "schema",
+}
+"""Each command's module, in the order of the help. The module's `command` function is the command."""
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"repro-orchestrator {version('repro-orchestrator')}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Reproduce compiler and library bugs in pinned Python and Julia environments."""
+
+
+def make_app(args: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, callback=_top)
+    # Only the command that is asked for is imported: every run pays for start-up.
+    for name in [args[0]] if args and args[0] in COMMANDS else COMMANDS:
+        command: Callable[..., Any] = importlib.import_module(f"orchestrator.cli.{COMMANDS[name]}").command
+        app.command(name)(command)
+    return app
+
+
+def _dispatch(args: Sequence[str]) -> int:
+    try:
+        make_app(args)(args, prog_name="repro")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except ReproError as error:
+        from orchestrator.report.words import printable
+
+        for line in printable(str(error)).split("\n"):
+            print(f"error: {line}", file=sys.stderr)
+        return error.exit_code
+    except Exception:
+        traceback.print_exc()
+        print("error: this is a fault in repro-orchestrator itself; please report it", file=sys.stderr)
+        return Exit.FAULT
+    return Exit.OK
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # CI systems cancel with SIGTERM, and what has finished should be saved then too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    code = _dispatch(sys.argv[1:])
+    if code == Exit.INTERRUPTED:
+        print("interrupted; what had finished is saved", file=sys.stderr)
+    for thread in threading.enumerate():
+        if thread.name.startswith("build"):
+            thread.join(1)
+            if thread.is_alive():  # it waits for a server, and Python would wait for it
+                with contextlib.suppress(OSError):
+                    sys.stdout.flush()
+                os._exit(code)
+    sys.exit(code)

@@ -1,0 +1,35 @@
+"""Where a command's output goes."""
+
+import os
+import sys
+from pathlib import Path
+
+from orchestrator.errors import UsageError
+from orchestrator.files import write_whole
+
+STDOUT = "-"
+
+
+def check_writable(*targets: str | Path | None) -> None:
+    """Refuse a bad path now, and not after an hour of runs."""
+    if targets.count(STDOUT) > 1:
+        raise UsageError("only one output can go to stdout")
+    for path in (Path(target) for target in targets if target not in (None, STDOUT)):
+        existing = next(each for each in (path, *path.absolute().parents) if each.exists())
+        if path.is_dir():
+            raise UsageError(f"cannot write {path}: it is a folder")
+        if (existing != path and not existing.is_dir()) or not os.access(existing, os.W_OK):
+            raise UsageError(f"cannot write {path}: {existing} is not a folder that can be written to")
+
+
+def emit(target: str | Path | None, text: str) -> None:
+    text = text if text.endswith("\n") else f"{text}\n"
+    if target == STDOUT:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.buffer.flush()
+    elif target is not None:
+        try:
+            write_whole(Path(target), text)
+        except OSError as error:
+            raise UsageError(f"cannot write {target}: {error.strerror}") from None

@@ -1,0 +1,13 @@
+import json
+
+from orchestrator.spec.models import CaseSpec
+
+
+def command() -> None:
+    """Print the JSON Schema of case.toml, for editors."""
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **CaseSpec.model_json_schema(),
+        "anyOf": [{"required": ["python"]}, {"required": ["julia"]}],
+    }
+    print(json.dumps(schema, indent=2))

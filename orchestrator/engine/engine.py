@@ -1,0 +1,174 @@
+"""Scheduling: build each environment once, run its controls, then run its cells, all in parallel."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from typing import Any
+
+from orchestrator import files
+from orchestrator.engine import record
+from orchestrator.engine.attempt import Attempt, attempt
+from orchestrator.engine.budget import MemoryBudget
+from orchestrator.engine.observer import Observer
+from orchestrator.envs.builder import Builder
+from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.environment import Environment
+from orchestrator.errors import Cancelled, EnvError, SpecError
+from orchestrator.process import resources
+from orchestrator.spec.cells import Cell
+from orchestrator.spec.locks import lock_faults
+from orchestrator.store.history import History
+from orchestrator.store.result import Result
+from orchestrator.vocabulary import Verdict
+
+_PRECEDENCE = (Verdict.REPRODUCED, Verdict.UNTESTED, Verdict.DIFFERENT, Verdict.CORRECT)
+
+
+def check_locks(cells: Iterable[Cell]) -> None:
+    """Refuse a stale lock before anything is built."""
+    cases = {cell.case.folder: cell.case for cell in cells}
+    if faults := [fault for case in cases.values() for fault in lock_faults(case)]:
+        raise SpecError(faults)
+
+
+class Engine:
+    """Runs cells. Leaving its `with` block stops whatever is still building or running.
+
+    With `reuse`, a cell whose identical twin is in the history is not run again.
+    """
+
+    def __init__(self, jobs: int | None = None, observer: Observer | None = None, *, reuse: bool = False) -> None:
+        self.jobs, self.observer, self._reuse = jobs or resources.cores(), observer or Observer(), reuse
+        self.home = files.home()
+        self.builder = Builder(Cache(self.home))
+        self.history = History(self.home, self.observer.note)
+        self._cancel = threading.Event()
+        self._memory = MemoryBudget(resources.usable_memory())
+        # Builds mostly wait for the network or for each other, so they have threads of their own.
+        self._builders = ThreadPoolExecutor(self.jobs + 1, "build")
+        self._runners = ThreadPoolExecutor(self.jobs, "run")
+        self._guard = threading.RLock()
+        self._environments: dict[object, Future[Environment]] = {}
+        self._results: dict[Cell, Future[Result]] = {}
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cancel.set()
+        self._builders.shutdown(wait=False, cancel_futures=True)
+        self._runners.shutdown(cancel_futures=True)
+
+    @contextlib.contextmanager
+    def task(self, subject: str) -> Iterator[Task]:
+        """A piece of work that is shown while it lasts, and that stops when the engine does."""
+        try:
+            yield Task(self._cancel, lambda doing: self.observer.activity(subject, doing))
+        finally:
+            self.observer.activity(subject, None)
+
+    def run(self, cells: Sequence[Cell]) -> list[Result]:
+        """The cells' results, in their order."""
+        check_locks(cells)
+        futures = [self.submit(cell) for cell in cells]
+        for future in as_completed(futures):
+            future.result()  # a fault of our own shows at once
+        return [future.result() for future in futures]
+
+    def finished(self, cells: Iterable[Cell]) -> list[Result]:
+        """The results that are in, after an interruption."""
+        futures = (self._results.get(cell) for cell in cells)
+        return [each.result() for each in futures if each and each.done() and not each.exception()]
+
+    def environment(self, cell: Cell) -> Future[Environment]:
+        """Start building a cell's environment, unless that has begun already."""
+
+        def prepare() -> Environment:
+            with self.task(str(cell.request)) as task:
+                return self.builder.prepare(cell.request, cell.flags, dict(cell.env), task)
+
+        with self._guard:
+            key = (cell.request, cell.flags, cell.env)
+            if key not in self._environments:
+                self._environments[key] = self._builders.submit(prepare)
+            return self._environments[key]
+
+    def submit(self, cell: Cell) -> Future[Result]:
+        """Start on a cell and on its controls. A cell that is submitted twice is run once."""
+        with self._guard:
+            if cell in self._results:
+                return self._results[cell]
+            result = self._results[cell] = Future()
+            controls = [self.submit(control) for control in cell.controls]
+            environment = self.environment(cell)
+
+        def work() -> None:
+            try:
+                result.set_result(self._finish(cell, environment, [control.result() for control in controls]))
+            except BaseException as error:
+                result.set_exception(error)
+
+        def start() -> None:
+            try:
+                self._runners.submit(work)
+            except RuntimeError:  # the engine has been stopped
+                result.set_exception(Cancelled("interrupted"))
+
+        _after([environment, *controls], start)
+        return result
+
+    def _finish(self, cell: Cell, building: Future[Environment], controls: Sequence[Result]) -> Result:
+        environment = None
+        try:
+            environment = building.result()
+            if failed := [control for control in controls if control.verdict is not Verdict.CORRECT]:
+                result = record.blocked(cell, environment, failed[0])
+            else:
+                result = self._earlier(cell, environment) or self._repeat(cell, environment)
+        except EnvError as error:
+            result = record.unbuilt(cell, environment, error, self.home)
+        if not result.reused:
+            self.history.save(result)
+        self.observer.finished(result)
+        return result
+
+    def _earlier(self, cell: Cell, environment: Environment) -> Result | None:
+        for earlier in self.history.identical(record.fingerprint(cell, environment)) if self._reuse else ():
+            if earlier.runs >= cell.repeat or (earlier.hits and not cell.run_all):
+                return record.reused(cell, environment, earlier)
+        return None
+
+    def _repeat(self, cell: Cell, environment: Environment) -> Result:
+        """Shows the first hit, else the first failure, else the last run."""
+        shown: Attempt | None = None
+        runs = hits = 0
+        with self._memory.reserve(cell.memory), self.task(cell.label) as task:
+            while runs < cell.repeat:
+                task.say(f"running {runs + 1} of {cell.repeat}" if cell.repeat > 1 else "running")
+                latest = attempt(cell, environment, self._cancel)
+                verdict = latest.judgement.verdict
+                runs, hits = runs + 1, hits + (verdict is Verdict.REPRODUCED)
+                if shown is None or shown.judgement.verdict is Verdict.CORRECT or _rank(latest) < _rank(shown):
+                    shown = latest
+                if verdict is Verdict.UNTESTED or (hits and not cell.run_all):
+                    break
+        assert shown is not None
+        return record.ran(cell, environment, shown, runs, hits, self.home)
+
+
+def _rank(run: Attempt) -> tuple[int, bool]:
+    """A failure that is known must not hide a later one that is not."""
+    return _PRECEDENCE.index(run.judgement.verdict), run.judgement.known
+
+
+def _after(futures: Sequence[Future[Any]], action: Callable[[], None]) -> None:
+    if futures:
+        futures[0].add_done_callback(lambda _: _after(futures[1:], action))
+    else:
+        action()
+
+
+def strict_by_default() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")

@@ -1,0 +1,61 @@
+"""Progress on stderr: live on a terminal, and plain lines anywhere else."""
+
+import re
+import threading
+import time
+
+from rich.console import Group
+from rich.text import Text
+
+from orchestrator.engine.observer import Observer
+from orchestrator.report import words
+from orchestrator.report.terminal import make_console, say, style_of
+from orchestrator.store.result import Result
+
+
+class Progress(Observer):
+    def __init__(self, total: int | None = None) -> None:
+        self._console, self._total, self._done = make_console(stderr=True), total, 0
+        self._guard = threading.Lock()
+        self._active: dict[str, tuple[str, float]] = {}
+        self._live = None
+        if self._console.is_interactive:
+            from rich.live import Live
+
+            self._live = Live(console=self._console, get_renderable=self._render, transient=True, redirect_stdout=False)
+
+    def __enter__(self) -> "Progress":
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def _render(self) -> Group:
+        now = time.monotonic()
+        lines = [f"{now - since:5.0f} s  {subject}: {doing}" for subject, (doing, since) in self._active.copy().items()]
+        if self._total:
+            lines.append(f"{self._done} of {words.plural(self._total, 'cell')} done")
+        return Group(*(Text(words.one_line(line), "dim", no_wrap=True, overflow="ellipsis") for line in lines))
+
+    def activity(self, subject: str, doing: str | None) -> None:
+        if doing is None:
+            self._active.pop(subject, None)
+            return
+        before, since = self._active.get(subject, ("", time.monotonic()))
+        self._active[subject] = doing, since
+        if not self._live and not (before and re.match(r"running \d", doing)):
+            say(self._console, words.one_line(f"... {subject}: {doing}"))
+
+    def finished(self, result: Result) -> None:
+        with self._guard:
+            self._done += 1
+            count = f"[{self._done}/{self._total}] " if self._total else ""
+        if not (self._live and self._total):  # the table will say it
+            line = f"{count}{result.label}: {words.standing(result)}, {words.what_happened(result)}"
+            say(self._console, words.one_line(line) + (" (reused)" if result.reused else ""), style_of(result))
+
+    def note(self, message: str) -> None:
+        say(self._console, f"note: {message}", "yellow")

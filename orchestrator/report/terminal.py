@@ -1,0 +1,111 @@
+"""The table at the end of a run. Everything goes through rich's Text, so that nothing is read as markup."""
+
+import os
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from orchestrator.report import words
+from orchestrator.store.result import Result
+from orchestrator.vocabulary import Outcome, Verdict
+
+STYLES = {
+    Verdict.REPRODUCED: "cyan",
+    Verdict.CORRECT: "green",
+    Verdict.DIFFERENT: "magenta",
+    Verdict.UNTESTED: "yellow",
+}
+_PIPE_WIDTH = 160
+
+
+def make_console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal and "COLUMNS" not in os.environ:
+        console.width = _PIPE_WIDTH
+    return console
+
+
+def say(console: Console, text: str, style: str = "") -> None:
+    """Print without folding, so that paths and commands can be copied."""
+    console.print(Text(words.printable(text), style), soft_wrap=True)
+
+
+def make_table(*headings: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in headings:
+        table.add_column(Text(words.one_line(heading)), overflow="fold")
+    return table
+
+
+def add_row(table: Table, *cells: str | Text) -> None:
+    table.add_row(*(Text(words.one_line(cell)) if isinstance(cell, str) else cell for cell in cells))
+
+
+def style_of(result: Result) -> str:
+    return "bold red" if result.unexpected else STYLES[result.verdict]
+
+
+def print_results(console: Console, results: Sequence[Result]) -> None:
+    table = make_table("case", "verdict", "what happened", "time")
+    for column in (table.columns[1], table.columns[3]):
+        column.no_wrap = True
+    for case, group in groupby(results, key=lambda result: result.case):
+        rows = list(group)
+        plain = next((row for row in rows if not row.moves), None)
+        add_row(
+            table, Text(words.one_line(case), "bold"), "", Text(words.one_line(words.pinned(plain or rows[0])), "dim")
+        )
+        for result in rows:
+            name = (
+                result.variant + (" (control)" if result.control else "") + (f" [{result.moved}]" * bool(result.moves))
+            )
+            happened = Text(words.what_happened(result))
+            if result.signature and result.outcome not in (Outcome.ENV_ERROR, Outcome.TIMEOUT, Outcome.OUT_OF_MEMORY):
+                signature = Text(f": {words.one_line(result.signature)}", "dim")
+                signature.truncate(max(40, console.width - 95), overflow="ellipsis")
+                happened += signature
+            time = "reused" if result.reused else f"{result.seconds:.1f} s" if result.runs else ""
+            add_row(
+                table, Text(f"  {words.one_line(name)}"), Text(words.standing(result), style_of(result)), happened, time
+            )
+    console.print(table)
+
+
+def _print_lines(console: Console, result: Result) -> None:
+    for line in result.evidence:
+        say(console, f"  | {line}", "dim")
+    if result.log:
+        say(console, f"  log: {result.log}")
+
+
+def print_unexpected(console: Console, results: Iterable[Result]) -> None:
+    for result in results:
+        console.print()
+        say(console, f"UNEXPECTED {result.label}: {words.surprise(result)} ({words.what_happened(result)})", "bold red")
+        _print_lines(console, result)
+        say(console, f"  again: {result.rerun}")
+
+
+def print_untested(console: Console, results: Sequence[Result]) -> None:
+    """One block for each reason, however many cells share it."""
+    reasons: dict[tuple[str | None, str | None], list[Result]] = {}
+    for result in results:
+        if result.verdict is Verdict.UNTESTED and result.outcome is not None:
+            reasons.setdefault((result.detail, result.cause or result.label), []).append(result)
+    for (detail, _), group in reasons.items():
+        first, cases = group[0], ", ".join(dict.fromkeys(result.case for result in group))
+        which = f"{words.plural(len(group), 'cell')} of {cases} ({first.cause})" if first.cause else first.label
+        console.print()
+        say(console, f"UNTESTED {which}: {detail}", "bold yellow")
+        _print_lines(console, first)
+
+
+def print_details(console: Console, results: Sequence[Result]) -> None:
+    print_unexpected(console, (result for result in results if result.unexpected))
+    print_untested(console, results)
+    console.print()
+    say(console, words.tally(results), "bold")

@@ -1,0 +1,1 @@
+"""Results, the results file and the history."""

@@ -1,0 +1,94 @@
+"""What is recorded of a cell. The keys are public: add to them, and never rename or drop one."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from orchestrator.vocabulary import Cause, Deps, Exit, Expect, Outcome, Verdict
+
+
+class Record(BaseModel):
+    # Keys that a later release adds are kept, so that merging files loses nothing.
+    model_config = ConfigDict(frozen=True, extra="allow", validate_by_name=True, serialize_by_alias=True)
+
+
+class RuntimeUsed(Record):
+    version: str
+    source: str
+    build: str = ""
+
+
+class Result(Record):
+    case: str
+    variant: str
+    versions: dict[str, str]
+    """Every resolved version; or, where the environment could not be built, those that were asked for."""
+    outcome: Outcome | None
+    """None for a cell that its control blocked."""
+    verdict: Verdict
+    expected: Expect
+    as_expected: bool
+    cause: Cause | None = None
+    signature: str | None = None
+    exit_code: int | None = None
+    seconds: float = 0
+    """The script's own time, in the run that is shown."""
+    runs: int = 0
+    hits: int = 0
+    reused: bool = False
+
+    title: str = ""
+    url: str | None = None
+    control: bool = False
+    moves: dict[str, str] = Field({}, alias="with")
+    deps: Deps = Deps.ERA
+    symptom: int | None = None
+    """Which `[bug]` symptom matched, counting from 0."""
+    known: bool = False
+    detail: str | None = None
+    """Why the cell is untested, and what to do about it."""
+    evidence: tuple[str, ...] = ()
+    log: str | None = None
+    excerpt: str = ""
+    """The two ends of the log, for reports that are made on another machine."""
+    direct: tuple[str, ...] = ()
+    """The keys of `versions` that the case names itself."""
+    as_of: date | None = None
+    commits: dict[str, str] = {}
+    runtimes: dict[str, RuntimeUsed] = {}
+    platform: str = ""
+    script_sha256: str = ""
+    command: tuple[str, ...] = ()
+    rerun: str = ""
+    finished: datetime | None = None
+    fingerprint: str | None = None
+    """Equal for cells that are identical in all that could change the verdict."""
+
+    @property
+    def identity(self) -> tuple[str, str, tuple[tuple[str, str], ...]]:
+        """Which cell this is, in any run: `latest` stays `latest`."""
+        return self.case, self.variant, tuple(sorted(self.moves.items()))
+
+    @property
+    def moved(self) -> str:
+        return ", ".join(f"{name}={version}" for name, version in self.moves.items())
+
+    @property
+    def label(self) -> str:
+        return f"{self.case}/{self.variant}" + (f" [{self.moved}]" if self.moves else "")
+
+    @property
+    def unexpected(self) -> bool:
+        """An untested cell is neither as expected nor unexpected."""
+        return not self.as_expected and self.verdict is not Verdict.UNTESTED
+
+
+def untested_exit(results: Sequence[Result], *, strict: bool) -> Exit:
+    untested = [result for result in results if result.verdict is Verdict.UNTESTED]
+    excused = not strict and len(untested) < len(results) and all(r.cause is Cause.UNREACHABLE for r in untested)
+    return Exit.UNTESTED if untested and not excused else Exit.OK
+
+
+def exit_code(results: Sequence[Result], *, strict: bool) -> Exit:
+    return Exit.UNEXPECTED if any(result.unexpected for result in results) else untested_exit(results, strict=strict)

@@ -1,0 +1,61 @@
+"""The JSON files that `run`, `matrix` and `bisect` write."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from orchestrator.errors import UsageError
+from orchestrator.files import read_text
+from orchestrator.store.result import Record, Result
+
+FORMAT = 1
+LARGEST = 2**29
+
+R = TypeVar("R", bound=Record)
+
+
+class Shard(Record):
+    index: int
+    count: int
+    plan: str
+    """Equal for the shards of one selection."""
+
+
+class ResultsFile(Record):
+    format: int = FORMAT
+    results: tuple[Result, ...]
+    shard: Shard | None = None
+    interrupted: bool = False
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A file of ours, in a format that this release knows."""
+    try:
+        if path.stat().st_size > LARGEST:
+            raise UsageError(f"{path} is larger than the limit of {LARGEST // 2**20} MiB")
+        data = json.loads(read_text(path))
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise UsageError(f"{path} is not a results file: it has no format number")
+    if data["format"] > FORMAT:
+        raise UsageError(
+            f"{path} has format {data['format']}, from a newer repro-orchestrator; this one knows {FORMAT}"
+        )
+    return data
+
+
+def validated(model: type[R], data: dict[str, Any], path: Path) -> R:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{path} is not a results file: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def read_results(path: Path) -> ResultsFile:
+    return validated(ResultsFile, read_json(path), path)
