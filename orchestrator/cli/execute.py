@@ -11,7 +11,13 @@ from orchestrator.store.results_file import ResultsFile, Shard
 
 
 def execute(
-    cells: Sequence[Cell], jobs: int | None, json_file: str | None, *, reuse: bool = False, shard: Shard | None = None
+    cells: Sequence[Cell],
+    jobs: int | None,
+    json_file: str | None,
+    *,
+    reuse: bool = False,
+    sandbox: bool = False,
+    shard: Shard | None = None,
 ) -> list[Result]:
     def save(results: Sequence[Result], *, interrupted: bool) -> None:
         if json_file:
@@ -20,7 +26,7 @@ def execute(
 
     check_writable(json_file)
     with Progress(len(cells)) as progress:
-        engine = Engine(jobs, progress, reuse=reuse)
+        engine = Engine(jobs, progress, reuse=reuse, sandbox=sandbox)
         try:
             with engine:
                 results = engine.run(cells)

@@ -18,10 +18,21 @@ from orchestrator.vocabulary import Exit
 
 COMMANDS = {
     "run": "run",
+    "matrix": "matrix",
+    "bisect": "bisect",
+    "import": "importing",
+    "reduce": "reduce",
+    "export": "export",
+    "shell": "shell",
+    "report": "report",
+    "plan": "plan",
+    "history": "history",
     "list": "listing",
     "check": "check",
     "lock": "lock",
     "classify": "classify",
+    "cache": "cache",
+    "doctor": "doctor",
     "schema": "schema",
 }
 """Each command's module, in the order of the help. The module's `command` function is the command."""
@@ -77,6 +88,8 @@ def main() -> NoReturn:
     # CI systems cancel with SIGTERM, and what has finished should be saved then too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code = _dispatch(sys.argv[1:])
+    if "--git-bisect" in sys.argv and code in (Exit.USAGE, Exit.FAULT):
+        code = 128  # git would take either for a bad commit; above 127, it stops
     if code == Exit.INTERRUPTED:
         print("interrupted; what had finished is saved", file=sys.stderr)
     for thread in threading.enumerate():

@@ -40,6 +40,7 @@ Jobs = Annotated[int | None, Option("-j", "--jobs", metavar="N", min=1, help="Sc
 Strict = Annotated[
     bool | None, Option("--strict/--no-strict", help="Exit 3 for unreachable sources too; the default where CI is set.")
 ]
+Sandbox = Annotated[bool, Option("--sandbox", help="Run scripts under bubblewrap: no network, no home folder.")]
 JsonFile = Annotated[str | None, Option("--json", metavar="FILE", help="Write JSON to this file; - is stdout.")]
 
 

@@ -1,14 +1,25 @@
+from typing import Annotated
+
 import typer
 
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.output import STDOUT
 from orchestrator.engine.engine import strict_by_default
+from orchestrator.errors import UsageError
 from orchestrator.report import terminal
 from orchestrator.spec.catalog import select
 from orchestrator.spec.cells import pinned_cells
+from orchestrator.spec.models import BASE
 from orchestrator.store.result import exit_code
-from orchestrator.vocabulary import Deps
+from orchestrator.vocabulary import Deps, Verdict
+
+_FOR_GIT = {Verdict.CORRECT: 0, Verdict.REPRODUCED: 1}
+_SKIP = 125
+
+GitBisect = Annotated[
+    bool, typer.Option("--git-bisect", help="For `git bisect run`: exit 0 if correct, 1 if reproduced, else 125.")
+]
 
 
 def command(
@@ -21,13 +32,19 @@ def command(
     repeat: options.Repeat = None,
     jobs: options.Jobs = None,
     strict: options.Strict = None,
+    sandbox: options.Sandbox = False,
     json_file: options.JsonFile = None,
+    git_bisect: GitBisect = False,
 ) -> None:
     """Run every variant at its pins. Cases tagged slow run only when named or asked for by tag."""
     cases = select(names or (), tags or (), root, slow=False)
-    cells = pinned_cells(cases, variants or (), options.parse_moves(moves), deps, repeat)
-    results = execute(cells, jobs, json_file)
+    cells = pinned_cells(cases, variants or ([BASE] if git_bisect else ()), options.parse_moves(moves), deps, repeat)
+    if git_bisect and sum(not cell.control for cell in cells) != 1:
+        raise UsageError("--git-bisect judges one cell: name one case, and at most one --variant")
+    results = execute(cells, jobs, json_file, sandbox=sandbox)
     console = terminal.make_console(stderr=json_file == STDOUT)
     terminal.print_results(console, results)
     terminal.print_details(console, results)
+    if git_bisect:
+        raise typer.Exit(_FOR_GIT.get(results[-1].verdict, _SKIP))
     raise typer.Exit(exit_code(results, strict=strict_by_default() if strict is None else strict))

@@ -15,6 +15,7 @@ from orchestrator.classify.verdict import Judgement, judge, patterns_of
 from orchestrator.envs.environment import Environment
 from orchestrator.errors import EnvError
 from orchestrator.process import resources, runner
+from orchestrator.process.sandbox import Sandbox
 from orchestrator.process.search import bounded_search
 from orchestrator.process.transcript import Transcript
 from orchestrator.spec.cells import Cell
@@ -55,6 +56,7 @@ def staged(cell: Cell, environment: Environment) -> Iterator[runner.Launch]:
             cell.memory or resources.usable_memory(),
             # Julia prints its stack on SIGTERM, and Python's faulthandler on SIGABRT.
             backtrace_signal=signal.SIGTERM if cell.script.endswith(".jl") else signal.SIGABRT,
+            sandbox=Sandbox(scratch, environment.folders) if cell.sandbox else None,
         )
 
 

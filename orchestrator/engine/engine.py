@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from typing import Any
 
 from orchestrator import files
@@ -15,13 +16,14 @@ from orchestrator.engine.observer import Observer
 from orchestrator.envs.builder import Builder
 from orchestrator.envs.cache import Cache, Task
 from orchestrator.envs.environment import Environment
-from orchestrator.errors import Cancelled, EnvError, SpecError
+from orchestrator.errors import Cancelled, EnvError, SpecError, UsageError
 from orchestrator.process import resources
+from orchestrator.process.sandbox import obstacle
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.locks import lock_faults
 from orchestrator.store.history import History
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Verdict
+from orchestrator.vocabulary import Cause, Verdict
 
 _PRECEDENCE = (Verdict.REPRODUCED, Verdict.UNTESTED, Verdict.DIFFERENT, Verdict.CORRECT)
 
@@ -36,12 +38,25 @@ def check_locks(cells: Iterable[Cell]) -> None:
 class Engine:
     """Runs cells. Leaving its `with` block stops whatever is still building or running.
 
-    With `reuse`, a cell whose identical twin is in the history is not run again.
+    With `reuse`, a cell whose identical twin is in the history is not run again. With `sandbox`, every script is
+    confined. Without `keep`, nothing goes into the history or the logs.
     """
 
-    def __init__(self, jobs: int | None = None, observer: Observer | None = None, *, reuse: bool = False) -> None:
+    def __init__(
+        self,
+        jobs: int | None = None,
+        observer: Observer | None = None,
+        *,
+        reuse: bool = False,
+        sandbox: bool = False,
+        keep: bool = True,
+    ) -> None:
+        if sandbox and obstacle():
+            raise UsageError(f"--sandbox: {obstacle()}")
+        self._sandbox, self._keep = sandbox, keep
         self.jobs, self.observer, self._reuse = jobs or resources.cores(), observer or Observer(), reuse
         self.home = files.home()
+        self._logs = self.home if keep else None
         self.builder = Builder(Cache(self.home))
         self.history = History(self.home, self.observer.note)
         self._cancel = threading.Event()
@@ -86,11 +101,13 @@ class Engine:
         """Start building a cell's environment, unless that has begun already."""
 
         def prepare() -> Environment:
+            if cell.sandbox and obstacle():
+                raise EnvError(Cause.UNAVAILABLE, f"the case asks for a sandbox, but {obstacle()}")
             with self.task(str(cell.request)) as task:
                 return self.builder.prepare(cell.request, cell.flags, dict(cell.env), task)
 
         with self._guard:
-            key = (cell.request, cell.flags, cell.env)
+            key = (cell.request, cell.flags, cell.env, cell.sandbox)
             if key not in self._environments:
                 self._environments[key] = self._builders.submit(prepare)
             return self._environments[key]
@@ -120,7 +137,7 @@ class Engine:
         return result
 
     def _finish(self, cell: Cell, building: Future[Environment], controls: Sequence[Result]) -> Result:
-        environment = None
+        cell, environment = replace(cell, sandbox=cell.sandbox or self._sandbox), None
         try:
             environment = building.result()
             if failed := [control for control in controls if control.verdict is not Verdict.CORRECT]:
@@ -128,8 +145,8 @@ class Engine:
             else:
                 result = self._earlier(cell, environment) or self._repeat(cell, environment)
         except EnvError as error:
-            result = record.unbuilt(cell, environment, error, self.home)
-        if not result.reused:
+            result = record.unbuilt(cell, environment, error, self._logs)
+        if self._keep and not result.reused:
             self.history.save(result)
         self.observer.finished(result)
         return result
@@ -155,7 +172,7 @@ class Engine:
                 if verdict is Verdict.UNTESTED or (hits and not cell.run_all):
                     break
         assert shown is not None
-        return record.ran(cell, environment, shown, runs, hits, self.home)
+        return record.ran(cell, environment, shown, runs, hits, self._logs)
 
 
 def _rank(run: Attempt) -> tuple[int, bool]:

@@ -39,6 +39,7 @@ def rerun_command(cell: Cell) -> str:
     own = cell.case.variants[cell.variant].moves
     words += [word for name, v in cell.moves if own.get(name) != v for word in ("--with", f"{name}={redact(v)}")]
     words += ["--deps", str(cell.deps)] if cell.deps is not Deps.ERA else []
+    words += ["--sandbox"] if cell.sandbox and not cell.case.spec.sandbox else []
     return shlex.join([*words, *(["--repeat", str(cell.repeat)] if cell.run_all else [])])
 
 
@@ -47,7 +48,7 @@ def fingerprint(cell: Cell, environment: Environment) -> str:
     # Locks are left out: what they say is in the environment's key.
     files = (file for file in cell.case.files() if not re.fullmatch(r"python-.*\.lock|Manifest.*\.toml", str(file)))
     contents = {str(file): hashlib.sha256((cell.case.folder / file).read_bytes()).hexdigest() for file in files}
-    run = (cell.script, cell.source, cell.args, cell.env, cell.flags, cell.timeout, cell.memory, contents)
+    run = (cell.script, cell.source, cell.args, cell.env, cell.flags, cell.timeout, cell.memory, cell.sandbox, contents)
     judged = (cell.bug, cell.correct, cell.control, cell.case.spec.known)
     return digest(_RULES, PLATFORM, environment.key, environment.embedded, cell.case_name, cell.variant, run, judged)
 
@@ -66,6 +67,7 @@ def _about(cell: Cell, environment: Environment | None) -> dict[str, Any]:
         "control": cell.control,
         "moves": {name: redact(version) for name, version in cell.moves},
         "deps": cell.deps,
+        "sandbox": cell.sandbox,
         "versions": versions,
         "direct": tuple(name for name in versions if name_key(name) in named),
         "expected": cell.expected(versions),
@@ -99,7 +101,7 @@ def _result(cell: Cell, environment: Environment | None, judgement: Judgement, *
     )
 
 
-def ran(cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: int, home: Path) -> Result:
+def ran(cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: int, home: Path | None) -> Result:
     failed_control = shown.judgement.verdict is Verdict.UNTESTED
     return _result(
         cell,
@@ -113,13 +115,13 @@ def ran(cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: i
         runs=runs,
         hits=hits,
         detail="the control failed, so this environment says nothing about the bug" if failed_control else None,
-        log=save_log(home, cell.label, shown.log),
+        log=save_log(home, cell.label, shown.log) if home else None,
         excerpt=excerpt_of(shown.log),
         fingerprint=fingerprint(cell, environment),
     )
 
 
-def unbuilt(cell: Cell, environment: Environment | None, error: EnvError, home: Path) -> Result:
+def unbuilt(cell: Cell, environment: Environment | None, error: EnvError, home: Path | None) -> Result:
     lines = [line.rstrip()[:400] for line in error.output.splitlines() if line.strip()]
     start = next(
         (n for n, line in enumerate(lines) if re.match(r"\s*(ERROR|error|fatal|\u00d7)\b", line)), len(lines) - 6
@@ -134,7 +136,7 @@ def unbuilt(cell: Cell, environment: Environment | None, error: EnvError, home: 
         signature=scrub(str(error)),
         detail=str(error),
         evidence=tuple(lines[max(start, 0) :][:6]),
-        log=save_log(home, cell.label, text),
+        log=save_log(home, cell.label, text) if home else None,
         excerpt=excerpt_of(text),
     )
 

@@ -10,6 +10,7 @@ from orchestrator.envs.environment import Environment, Part
 from orchestrator.envs.git import Repository
 from orchestrator.envs.julia.ecosystem import JuliaPackages
 from orchestrator.envs.julia.job import OPENSSL, stdlibs
+from orchestrator.envs.julia.pkg import DEPOT
 from orchestrator.envs.model import Ecosystem, Resolution, Runtime
 from orchestrator.envs.once import Once
 from orchestrator.envs.python.ecosystem import PythonPackages
@@ -83,7 +84,12 @@ class Builder:
         for side in request.sides:
             runtime = self.runtime(side, task)
             parts[side.language] = self._install(side, runtime, self.resolver(side, runtime, task).resolve(side), task)
-        return Environment(parts.get(Language.PYTHON), parts.get(Language.JULIA), False, self.julia.pkg.depot)
+        return Environment(
+            parts.get(Language.PYTHON),
+            parts.get(Language.JULIA),
+            False,
+            self.julia.pkg.depot if request.julia else self.cache.home / DEPOT,
+        )
 
     def _install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task, *bridge: str) -> Part:
         folder = self.ecosystems[side.language].install(side, runtime, resolution, task)
@@ -97,7 +103,7 @@ class Builder:
         return self._install(side, runtime, resolution, task, bridge.name)
 
     def _build_embedded(self, python_side: Side, julia_side: Side, task: Task) -> Environment:
-        if not self.runtimes.has(Language.JULIA, julia_side.runtime, task):
+        if not self.runtimes.at_hand(Language.JULIA, julia_side.runtime, task):
             self.julia.registry.update(task, through=0)  # PythonCall will need it: fail before any download
         julia_runtime = self.runtime(julia_side, task)
         # One process can hold only one OpenSSL, and Python's is loaded first.

@@ -2,16 +2,18 @@
 
 import contextlib
 import json
+import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from orchestrator.envs import inventory, leases
 from orchestrator.errors import Cancelled
 from orchestrator.files import write_whole
 
@@ -45,6 +47,12 @@ class Cache:
 
     def __init__(self, home: Path) -> None:
         self.home = home
+        self._checked: set[Path] = set()
+
+    def use(self, entry: str) -> Path:
+        """The path of a folder in the cache, which will not be pruned while this command runs."""
+        leases.take(self.home, entry)
+        return self.home / entry
 
     @contextlib.contextmanager
     def lock(self, name: str, task: Task) -> Iterator[None]:
@@ -70,24 +78,45 @@ class Cache:
         """What was recorded of an entry, if it is whole."""
         return _read(self.home / kind / key / READY)
 
-    def ensure(self, kind: str, key: str, build: Callable[[Path], Facts], task: Task) -> tuple[Path, Facts]:
+    def whole(self, kind: str, key: str) -> Facts | None:
+        """Like `ready`, for an entry that is about to be used: its files are checked too, once for each command."""
+        folder = self.use(f"{kind}/{key}")
+        facts = self.ready(kind, key)
+        if facts is None or not (folder in self._checked or inventory.intact(folder)):
+            return None
+        self._checked.add(folder)
+        return facts
+
+    def ensure(
+        self,
+        kind: str,
+        key: str,
+        build: Callable[[Path], Facts],
+        task: Task,
+        watch: Callable[[Path], Iterable[str | Path]] = inventory.files_under,
+    ) -> tuple[Path, Facts]:
         """An entry's folder and facts, built first if need be.
 
         Environments record their own path, so they are built in place. The marker is written last, and a folder
-        without one is the wreck of an earlier attempt.
+        without one is the wreck of an earlier attempt. So is one whose `watch`ed files have changed.
         """
         folder = self.home / kind / key
-        if (facts := self.ready(kind, key)) is None:
+        if (facts := self.whole(kind, key)) is None:
             with self.lock(f"{kind}-{key}", task):
-                if (facts := self.ready(kind, key)) is None:
-                    facts = self._build(folder, build)
+                if (facts := self.whole(kind, key)) is None:
+                    facts = self._build(folder, build, watch)
         return folder, facts
 
-    def _build(self, folder: Path, build: Callable[[Path], Facts]) -> Facts:
+    def _build(
+        self, folder: Path, build: Callable[[Path], Facts], watch: Callable[[Path], Iterable[str | Path]]
+    ) -> Facts:
+        with contextlib.suppress(OSError):
+            (folder / READY if folder.is_dir() else folder).unlink()
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         try:
             facts = build(folder)
+            inventory.record(folder, watch(folder))
             write_whole(folder / READY, json.dumps(facts))
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
@@ -103,7 +132,7 @@ class Cache:
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
         """A temporary folder on the cache's own file system, so that moving out of it is atomic."""
-        parent = self.home / "tmp"
-        parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+        own = self.use(f"tmp/{os.getpid()}")
+        own.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=own, ignore_cleanup_errors=True) as folder:
             yield Path(folder)

@@ -9,6 +9,7 @@ from pathlib import Path
 from orchestrator.envs.julia.pkg import julia_variables
 from orchestrator.envs.model import Resolution, Runtime
 from orchestrator.process import environ
+from orchestrator.process.sandbox import installation_of
 from orchestrator.spec.flags import juliacall_options
 
 _EMBED = Path(__file__).with_name("embed_julia.py")
@@ -52,6 +53,12 @@ class Environment:
     @property
     def as_of(self) -> date | None:
         return max(filter(None, (part.resolution.as_of for part in self.parts)), default=None)
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        """All that a script reads of the environment."""
+        runtimes = (folder for part in self.parts for folder in installation_of(part.runtime.executable))
+        return (*runtimes, *(part.folder for part in self.parts), *([self.depot, _EMBED] if self.julia else []))
 
     def command(self, script: Path, args: Sequence[str], flags: Sequence[str]) -> list[str]:
         if self.julia and not self.embedded and script.suffix == ".jl":

@@ -30,6 +30,10 @@ class Commit:
         return datetime.fromtimestamp(self.time, timezone.utc).date()
 
 
+def _essentials(clone: Path) -> list[Path]:
+    return [clone / "HEAD", *clone.glob("objects/pack/*.pack")]
+
+
 class Repository:
     """A partial clone: commits only. Trees and files are fetched when they are first read.
 
@@ -58,7 +62,7 @@ class Repository:
             self._failure = done.failure(f"{self.url} {problem}", cause)
             raise self._failure
 
-    def _knock(self, task: Task) -> None:
+    def knock(self, task: Task) -> None:
         """git has no time limit for connecting, so ask something small first, under ours."""
         if self._failure:
             raise self._failure
@@ -70,14 +74,14 @@ class Repository:
 
     def folder(self, task: Task) -> Path:
         def clone(folder: Path) -> Facts:
-            self._knock(task)
+            self.knock(task)
             task.say("cloning the history")
             start = time.time()
             self._remote("clone", "--quiet", "--bare", "--filter=tree:0", "--", self.url, folder, task=task)
             self._fetched(start)
             return {}
 
-        return self._local or self._cache.ensure(KIND, self._key, clone, task)[0]
+        return self._local or self._cache.ensure(KIND, self._key, clone, task, _essentials)[0]
 
     def update(self, task: Task, *, through: float = float("inf")) -> None:
         """Fetch, once for each command, unless the clone already holds everything up to the time `through`."""
@@ -86,7 +90,7 @@ class Repository:
             return
         with self._cache.lock(f"{KIND}-{self._key}", task):
             if not self._fresh:
-                self._knock(task)
+                self.knock(task)
                 for stale in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):  # from a git that was killed
                     stale.unlink()
                 start, refs = time.time(), ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")

@@ -1,6 +1,7 @@
 """Compiling ahead of the first run, so that none of it counts against a script's time limit."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
@@ -11,12 +12,15 @@ from orchestrator.envs.julia import excerpt
 from orchestrator.envs.julia.pkg import DEPOT, Pkg, julia_variables
 from orchestrator.envs.python.ecosystem import site_packages
 from orchestrator.envs.tools import ToolRun, run_tool
-from orchestrator.files import digest
+from orchestrator.files import digest, write_whole
 from orchestrator.spec.request import JULIACALL
 from orchestrator.spec.versions import name_key
 from orchestrator.vocabulary import Cause
 
 _LOAD_TIMEOUT = 900
+_CODEGEN = re.compile(
+    r"-[Og]\d?|-C\S+|--(check-bounds|inline|optimize|min-optlevel|debug-info|pkgimages|cpu-target)=\S+"
+)
 _IMPORT_ALL = "import sys\nfor name in sys.argv[1:]:\n try: __import__(name)\n except BaseException: pass\n"
 _LOAD_ALL = """
 for name in keys(get(Base.parsed_toml(Base.active_project()), "deps", Dict()))
@@ -39,8 +43,10 @@ class Warmup:
     def __init__(
         self, environment: Environment, flags: Sequence[str], env: Mapping[str, str], cache: Cache, pkg: Pkg, task: Task
     ) -> None:
-        self._environment, self._flags, self._cache, self._pkg, self._task = environment, flags, cache, pkg, task
-        self._env = {name: value for name, value in env.items() if name.startswith("JULIA_")}
+        self._environment, self._cache, self._pkg, self._task = environment, cache, pkg, task
+        # Only what changes the compiled code. This runs outside the sandbox, and other options can load a file.
+        self._flags = [flag for flag in flags if _CODEGEN.fullmatch(flag)]
+        self._env = {name: value for name, value in env.items() if name == "JULIA_CPU_TARGET"}
 
     def run(self) -> None:
         python, julia = self._environment.python, self._environment.julia
@@ -52,12 +58,15 @@ class Warmup:
         if python and python.direct:
             steps.append((python, self._import, ()))
         for part, step, inputs in steps:
-            marker = part.folder / f".repro-warm-{digest(step.__name__, inputs)}"
-            if not marker.exists():
+            name = f".repro-warm-{digest(part.folder.name, step.__name__, inputs)}"
+            # Julia's compiled code is in the depot, so a second marker goes wherever that goes.
+            folders = [part.folder, *([self._environment.depot / "compiled"] if part is julia else [])]
+            if not all((folder / name).exists() for folder in folders):
                 with self._cache.lock(f"warm-{part.folder.name}", self._task):
-                    if not marker.exists():
+                    if not all((folder / name).exists() for folder in folders):
                         step(part)
-                        marker.touch()
+                        for folder in folders:
+                            write_whole(folder / name, "")
 
     def _start(self, argv: Sequence[str | Path]) -> ToolRun:
         """Run as a script would, except that Julia may write to the shared depot."""

@@ -30,10 +30,10 @@ def usable_memory() -> int:
     return int(0.8 * min([psutil.virtual_memory().total, *_container_limit("memory.max")]))
 
 
-def tree_exceeds(root: int, limit: int) -> bool:
-    """Whether a process's descendants hold more than `limit` bytes."""
+def tree_exceeds(root: int, limit: int, skip: int = 0) -> bool:
+    """Whether a process's descendants, without the first `skip`, hold more than `limit` bytes."""
     try:
-        tree = psutil.Process(root).children(recursive=True)
+        tree = psutil.Process(root).children(recursive=True)[skip:]
     except psutil.Error:
         return False
     # Resident sizes are cheap to read, but count a shared page once for each process that maps it.

@@ -12,11 +12,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.errors import Cancelled
 from orchestrator.process import resources
+from orchestrator.process.sandbox import Sandbox, installation_of
 from orchestrator.vocabulary import Outcome, Stream
 
 Sink = Callable[[Stream, bytes], None]
@@ -39,6 +40,7 @@ class Launch:
     nice: int = 0
     backtrace_signal: int = signal.SIGTERM
     """Sent at the time limit, so that the log shows where the process was."""
+    sandbox: Sandbox | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,15 @@ class RawRun:
     seconds: float
     stopped: Outcome | None = None
     """TIMEOUT or OUT_OF_MEMORY, if a limit of ours ended the process."""
+
+
+def _warden_command(channel: int, sandbox: Sandbox | None) -> list[str]:
+    """The warden goes inside the sandbox, because bubblewrap reports a death by signal as an ordinary exit."""
+    python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+    argv = [python, "-I", "-S", str(_WARDEN), str(channel)]
+    if sandbox is None:
+        return argv
+    return replace(sandbox, readable=(*sandbox.readable, *installation_of(python), _WARDEN)).wrap(argv)
 
 
 def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> RawRun:
@@ -62,7 +73,7 @@ def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> Ra
         theirs,
         (launch.stdin or Path(os.devnull)).open("rb") as stdin,
         subprocess.Popen(
-            [sys.executable, "-I", "-S", str(_WARDEN), str(theirs.fileno())],
+            _warden_command(theirs.fileno(), launch.sandbox),
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -132,7 +143,7 @@ class _Watch:
         self.next_check = now + _TICK
         if now >= self.kill_at:
             self._signal(signal.SIGKILL)
-        if launch.memory and resources.tree_exceeds(self.warden.pid, launch.memory):
+        if launch.memory and resources.tree_exceeds(self.warden.pid, launch.memory, skip=int(bool(launch.sandbox))):
             self.stopped = self.stopped or Outcome.OUT_OF_MEMORY
             self._signal(signal.SIGKILL)
         elif not self.stopped and launch.timeout and now - self.start > launch.timeout:
@@ -145,7 +156,7 @@ class _Watch:
             number = int(said["failed"][0])
             raise OSError(number, os.strerror(number), self.launch.argv[0])
         if "ended" not in said:
-            if "started" in said:
+            if "started" in said and not self.launch.sandbox:  # a sandbox has its own pids, and ends whole
                 with contextlib.suppress(OSError):
                     os.killpg(int(said["started"][0]), signal.SIGKILL)
             raise OSError(errno.ECHILD, "the process that watched it was killed", self.launch.argv[0])

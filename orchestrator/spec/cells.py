@@ -40,6 +40,7 @@ class Cell:
     control: bool
     expect: Expect | None
     """Set for a control, and for a variant with its own `expect`."""
+    sandbox: bool = False
     run_all: bool = False
     """Make all `repeat` runs, rather than stop at the first hit."""
     controls: tuple["Cell", ...] = field(default=(), repr=False)
@@ -127,6 +128,7 @@ def _inherit(case: Case, name: str, moves: Mapping[str, str], deps: Deps, *, emb
         repeat=_either(variant.repeat, spec.repeat),
         bug=_either(variant.bug, spec.bug),
         correct=variant.correct if variant.control else _either(variant.correct, spec.correct),
+        sandbox=spec.sandbox,
         control=variant.control,
         expect=Expect.CORRECT if variant.control else variant.expect,
     )

@@ -126,6 +126,7 @@ class CaseSpec(Table):
     memory: v.Size | None = None
     repeat: v.Repeat = Field(1, description="For a flaky bug: the most runs to try. Stops at the first hit.")
     env: Mapping[v.Variable, v.Text] = {}
+    sandbox: StrictBool = Field(False, description="Run the scripts under bubblewrap, or not at all.")
     expect: Expect = Expect.BUG
     affects: Mapping[v.Name, v.Range] = Field({}, description="The bug is expected inside these ranges only.")
     julia: JuliaTable | None = None

@@ -16,7 +16,7 @@ from orchestrator.vocabulary import Language, Outcome
 MAX_REPEAT = 100_000
 FAILURES = tuple(o.value for o in Outcome if o not in (Outcome.PASS, Outcome.EXPECTED_ERROR, Outcome.ENV_ERROR))
 
-_SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+_SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _BYTES = {"b": 1} | {
     prefix + suffix: base**power
     for power, prefix in enumerate("kmgt", start=1)

@@ -43,6 +43,7 @@ class Result(Record):
     control: bool = False
     moves: dict[str, str] = Field({}, alias="with")
     deps: Deps = Deps.ERA
+    sandbox: bool = False
     symptom: int | None = None
     """Which `[bug]` symptom matched, counting from 0."""
     known: bool = False

@@ -108,17 +108,24 @@ class JuliaPackages:
         preferences = side.project.preferences if side.project else ""
         files = {PROJECT_FILE: resolution.project, MANIFEST: resolution.lock, PREFERENCES_FILE: preferences}
 
+        sources: list[Path] = []
+
+        def watch(folder: Path) -> list[Path]:
+            inside = (path for source in sources for pattern in ("*", "src/*") for path in source.glob(pattern))
+            return [*folder.iterdir(), *inside]
+
         def build(folder: Path) -> Facts:
             for name, text in files.items():
                 if text or name == PROJECT_FILE:
                     (folder / name).write_text(text, encoding="utf-8")
             if resolution.versions:
-                self._instantiate(runtime, folder, resolution, task)
+                sources.extend(self._instantiate(runtime, folder, resolution, task))
             return {"versions": dict(resolution.versions)}
 
-        return self._cache.ensure(KIND, digest(runtime.executable, runtime.version, files), build, task)[0]
+        return self._cache.ensure(KIND, digest(runtime.executable, runtime.version, files), build, task, watch)[0]
 
-    def _instantiate(self, runtime: Runtime, folder: Path, resolution: Resolution, task: Task) -> None:
+    def _instantiate(self, runtime: Runtime, folder: Path, resolution: Resolution, task: Task) -> list[Path]:
+        """Returns the environment's packages and artifacts in the depot."""
         task.say(f"installing {len(resolution.versions)} packages")
         server = self.pkg.usable_server(runtime, task)
         entries = manifest_entries(resolution.lock).values()
@@ -134,3 +141,4 @@ class JuliaPackages:
             raise self.pkg.diagnose(done, runtime, "the Manifest names packages that the registry lacks", task)
         if (folder / MANIFEST).read_text(encoding="utf-8") != resolution.lock:
             raise EnvError(Cause.BROKEN, "Pkg changed the Manifest while installing it; renew it with `repro lock`")
+        return [Path(line) for line in done.text.split("\n") if line.startswith("/")]

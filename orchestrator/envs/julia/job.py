@@ -113,7 +113,7 @@ class Job:
             sound = [text for text in builds if not versions[text].get("yanked")] or builds
             build = sound[-1] if snapshot is self._dated else sound[0]
             self._choices[package.uuid] = excerpt.Choice(snapshot, {build: excerpt.unyanked(versions[build])})
-            entry["version"] = "=" + Version(build).base_version
+            entry["version"] = Version(build).base_version
         elif pin.within:
             self._narrow(package.uuid, versions, pin.within)
             entry["version"] = pin.within.removeprefix("==").removesuffix(".*")

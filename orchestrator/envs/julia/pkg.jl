@@ -41,6 +41,19 @@ function resolve(job)
     restore(job["held"])
 end
 
+# Prints the folders in the depot that the environment stands on.
+function instantiate()
+    Pkg.instantiate()
+    for info in values(Pkg.dependencies())
+        info.tree_hash === nothing && continue
+        println(info.source)
+        artifacts = joinpath(info.source, "Artifacts.toml")
+        for hash in eachmatch(r"git-tree-sha1 *= *\"(\w+)\"", isfile(artifacts) ? read(artifacts, String) : "")
+            println(joinpath(DEPOT_PATH[1], "artifacts", hash[1]))
+        end
+    end
+end
+
 if ARGS[1] == "precompile" && isdefined(Base, :Precompilation)
     # Loading Pkg under the case's flags could mean compiling Pkg itself first.
     Base.Precompilation.precompilepkgs()
@@ -48,6 +61,6 @@ else
     import Pkg, TOML
     quiet_pkg()
     ARGS[1] == "resolve" && resolve(TOML.parsefile(ARGS[2]))
-    ARGS[1] == "instantiate" && Pkg.instantiate()
+    ARGS[1] == "instantiate" && instantiate()
     ARGS[1] == "precompile" && Pkg.precompile()
 end

@@ -45,24 +45,28 @@ def julia_variables(runtime: Runtime, project: Path, depots: Sequence[Path]) -> 
 
 class Pkg:
     def __init__(self, cache: Cache) -> None:
-        self._cache, self.depot = cache, cache.home / DEPOT
+        self._cache = cache
         self._server = Once[None, str]()
 
-    def server(self, runtime: Runtime, task: Task) -> str:
+    @property
+    def depot(self) -> Path:
+        return self._cache.use(DEPOT)
+
+    def server(self, runtime: Runtime | None, task: Task) -> str:
         """The package server, once it has answered; "" if the user has turned it off. Raises if it is down."""
 
         def knock() -> str:
             from orchestrator.envs import http  # slow to import, and a warm run needs none of it
 
             url = os.environ.get("JULIA_PKG_SERVER")
-            if url is None:
+            if url is None and runtime:
                 with self._cache.scratch() as scratch:
                     argv = (runtime.executable, "--startup-file=no", "-e", "import Pkg; print(Pkg.pkg_server())")
                     url = run_tool(argv, environ.for_script() | julia_variables(runtime, scratch, [scratch]), task).text
             if url:
                 url = (url if "://" in url else f"https://{url}").rstrip("/")
                 http.get(f"{url}/registries", task)
-            return url
+            return url or ""
 
         return self._server.get(None, knock)
 

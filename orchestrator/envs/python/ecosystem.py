@@ -1,5 +1,6 @@
 """Resolving and installing Python packages."""
 
+import csv
 import re
 from collections.abc import Iterable
 from datetime import date, timedelta
@@ -119,6 +120,8 @@ class PythonPackages:
                 cutoff = _cutoff(resolution.as_of, (Pin(*entry) for entry in resolution.versions.items()))
                 args = ("pip", "install", "--no-deps", "-r", "lock.txt", "--python", f"{folder}/bin/python", *cutoff)
                 done = run_uv(args, self._cache, task, cwd=folder)
+                if done.ok and not _as_recorded(folder):  # an edit to an environment reaches uv's cache, by its links
+                    done = run_uv((*args, "--reinstall", "--no-cache"), self._cache, task, cwd=folder)
             if not done.ok:
                 unfit = Cause.UNAVAILABLE if "No solution found" in done.log else None
                 raise done.failure("uv cannot install the packages", network_cause(done.log) or unfit)
@@ -127,6 +130,17 @@ class PythonPackages:
             }
 
         return self._cache.ensure(KIND, digest(runtime.executable, runtime.version, resolution.lock), build, task)[0]
+
+
+def _as_recorded(folder: Path) -> bool:
+    """Whether the installed files have the sizes that their wheels list."""
+    sizes: dict[Path, list[int]] = {}  # two wheels may own one file
+    for site in map(Path, site_packages(folder)):
+        for record in site.glob("*.dist-info/RECORD"):
+            for name, *_, size in filter(None, csv.reader(record.read_text(encoding="utf-8").splitlines())):
+                if size.isdigit():
+                    sizes.setdefault(site / name, []).append(int(size))
+    return all(path.is_file() and path.stat().st_size in listed for path, listed in sizes.items())
 
 
 def site_packages(folder: Path) -> list[str]:

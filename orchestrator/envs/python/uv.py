@@ -30,7 +30,7 @@ def run_uv(args: Sequence[str | Path], cache: Cache, task: Task, cwd: Path = Pat
         **environ.for_installer(*_SETTINGS),
         **read_indexes().for_uv(),
         # Beside the environments, so that they are hard links into it.
-        "UV_CACHE_DIR": str(cache.home / "downloads" / "uv"),
+        "UV_CACHE_DIR": str(cache.use("downloads/uv")),
         "UV_NO_WRAP": "1",
     }
     return run_tool([find_uv_bin(), "--no-config", "--no-progress", "--color=never", *args], env, task, cwd=cwd)

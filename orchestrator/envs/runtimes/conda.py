@@ -24,7 +24,7 @@ class CondaForge:
         return os.environ.get("REPRO_CONDA_CHANNEL") or self.name
 
     def _work(self, problem: str, *args: str | Path, task: Task, timeout: float) -> ToolRun:
-        argv = [sys.executable, "-E", _WORKER, self._cache.home / "downloads" / "conda", self.identity(), *args]
+        argv = [sys.executable, "-E", _WORKER, self._cache.use("downloads/conda"), self.identity(), *args]
         done = run_tool(argv, environ.for_installer("RATTLER_*", "CONDA_OVERRIDE_*"), task, timeout=timeout)
         if not done.ok:
             unanswered = done.timed_out or "error sending request" in done.log

@@ -88,22 +88,23 @@ class Runtimes:
                 versions[source] = list(self.listing(source, language, task))
             except EnvError as error:
                 failures[source] = error
-                versions[source] = [runtime.version for runtime in self._at_hand(source, language, task)]
+                versions[source] = [runtime.version for runtime in self._from(source, language, LATEST, task)]
         return versions, failures
 
     def _key(self, source: str, language: Language, version: str) -> str:
         return f"{language}-{version}-{source}"
 
-    def _at_hand(self, source: str, language: Language, task: Task) -> list[Runtime]:
+    def _from(self, source: str, language: Language, wanted: str, task: Task) -> list[Runtime]:
+        """What one source has already put on this machine."""
         if source == installed.NAME:
-            return list(self.listing(source, language, task).values())
-        folders = (self._cache.home / KIND).glob(self._key(source, language, "*"))
-        facts = filter(None, (self._cache.ready(KIND, folder.name) for folder in folders))
-        return [Runtime(language, source=source, **each) for each in facts]
+            return [each for version, each in self.listing(source, language, task).items() if _fits(wanted, version)]
+        keys = (folder.name for folder in (self._cache.home / KIND).glob(self._key(source, language, "*")))
+        fitting = (key for key in keys if (facts := self._cache.ready(KIND, key)) and _fits(wanted, facts["version"]))
+        return [Runtime(language, source=source, **facts) for key in fitting if (facts := self._cache.whole(KIND, key))]
 
-    def has(self, language: Language, wanted: str, task: Task) -> bool:
-        """Whether some runtime that fits is on this machine already."""
-        return any(_fits(wanted, r.version) for source in self.order for r in self._at_hand(source, language, task))
+    def at_hand(self, language: Language, wanted: str, task: Task) -> list[Runtime]:
+        """The runtimes that fit and need no download."""
+        return [runtime for source in self.order for runtime in self._from(source, language, wanted, task)]
 
     def find(
         self,
@@ -114,12 +115,7 @@ class Runtimes:
         accept: Callable[[Runtime], bool] = lambda _: True,
         before_download: Callable[[], None] = lambda: None,
     ) -> Runtime:
-        at_hand = [
-            runtime
-            for source in self.order
-            for runtime in self._at_hand(source, language, task)
-            if _fits(wanted, runtime.version) and accept(runtime)
-        ]
+        at_hand = list(filter(accept, self.at_hand(language, wanted, task)))
         if not _is_series(wanted):
             return at_hand[0] if at_hand else self._obtain(language, wanted, task, accept, before_download)
         own = [runtime for runtime in at_hand if runtime.source == installed.NAME == self.order[0]]
@@ -142,7 +138,7 @@ class Runtimes:
         offers = [(version, source) for source in self.order for version in versions[source] if _fits(wanted, version)]
         downloads = 0
         for version, source in sorted(offers, key=lambda offer: Version(offer[0]), reverse=True):
-            runtime = next((each for each in self._at_hand(source, language, task) if each.version == version), None)
+            runtime = next(iter(self._from(source, language, version, task)), None)
             gone = source in failures and failures[source].cause is Cause.UNREACHABLE
             if runtime is None and not gone and downloads < _MOST_DOWNLOADS:
                 downloads += 1
@@ -171,8 +167,16 @@ class Runtimes:
                 raise EnvError(Cause.BROKEN, f"its {version} turns out to be {facts['version']}")
             return {**facts, "version": version}
 
-        _, facts = self._cache.ensure(KIND, self._key(source, language, version), build, task)
+        _, facts = self._cache.ensure(KIND, self._key(source, language, version), build, task, _essentials)
         return Runtime(language, source=source, **facts)
+
+
+def _essentials(folder: Path) -> Iterable[Path]:
+    """The programs and libraries. Checking all of a runtime's ten thousand files would slow every run."""
+    patterns = ("bin/julia", "bin/python3*", "lib/*.so*", "lib/julia/*", "lib/python3*/*.py")
+    return (
+        path for root in ("", "*/") for pattern in patterns for path in folder.glob(root + pattern) if path.is_file()
+    )
 
 
 def _alone(library: Path) -> Path:

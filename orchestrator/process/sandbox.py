@@ -1,0 +1,57 @@
+"""Confining a process with bubblewrap: no network, no home folder, and one place to write."""
+
+import functools
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys")
+_SETTINGS = ("alternatives", "group", "hosts", "ld.so.cache", "localtime", "nsswitch.conf", "os-release", "passwd")
+"""Of /etc, only these and the public certificates: the rest may hold credentials."""
+
+
+def installation_of(executable: str | Path) -> Iterator[Path]:
+    """The folders that a Python or a Julia needs."""
+    prefix, home = Path(executable).resolve().parent.parent, Path.home().resolve()
+    if home.is_relative_to(prefix) or prefix == home / ".local":
+        yield from (prefix / name for name in ("bin", "lib", "libexec", "share/julia"))
+    else:
+        yield prefix
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    scratch: Path
+    readable: tuple[Path, ...]
+
+    def wrap(self, argv: list[str]) -> list[str]:
+        """The wrapped program is the first process of its namespace, so nothing inside outlives or can kill it."""
+        words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--as-pid-1", "--cap-drop", "ALL"]
+        words += ["--proc", "/proc", "--dev", "/dev"]
+        for name, inside in (("tmp", "/tmp"), ("shm", "/dev/shm")):
+            (self.scratch / name).mkdir(exist_ok=True)
+            words += ["--bind", str(self.scratch / name), inside]
+        settings = (f"/etc/{name}" for name in (*_SETTINGS, "ssl/certs"))
+        for path in dict.fromkeys(map(str, (*_SYSTEM, *settings, *self.readable))):
+            words += ["--ro-bind-try", path, path]
+        words += ["--bind", str(self.scratch), str(self.scratch), "--remount-ro", "/dev", "--remount-ro", "/"]
+        return [*words, "--chdir", "/", "--", *argv]
+
+
+@functools.cache
+def obstacle() -> str | None:
+    """Why there is no sandbox on this machine, and what to do about it; None if there is one."""
+    if sys.platform != "linux":
+        return "the sandbox needs Linux"
+    if not shutil.which("bwrap"):
+        return "the sandbox needs bubblewrap; install it, as with `apt-get install bubblewrap`"
+    with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
+        argv = Sandbox(Path(scratch), ()).wrap(["/bin/sh", "-c", ":"])
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    if done.returncode:
+        return f"bubblewrap does not start ({done.stderr.strip()}); allow it unprivileged user namespaces"
+    return None

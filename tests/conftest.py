@@ -1,0 +1,76 @@
+import functools
+import os
+from pathlib import Path
+from unittest import mock
+
+import platformdirs
+import pytest
+from hypothesis import HealthCheck, settings
+
+from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.runtimes.finder import Runtimes
+from orchestrator.vocabulary import Language
+from tests.support.command import Repro
+from tests.support.julia_world import JuliaWorld
+from tests.support.python_index import PythonIndex
+from tests.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_home():
+    """A cache that outlives the tests, for what is large: Julia itself, and real packages."""
+    return Path(os.environ.get("REPRO_TEST_HOME") or platformdirs.user_cache_path("repro-orchestrator-tests"))
+
+
+@pytest.fixture(scope="session")
+def real_julia(shared_home):
+    """A function from a release to the executable of conda-forge's build of it."""
+
+    @functools.cache
+    def find(version):
+        with mock.patch.dict(os.environ, REPRO_RUNTIME_SOURCES="conda-forge"):
+            return Path(Runtimes(Cache(shared_home)).find(Language.JULIA, version, Task()).executable)
+
+    return find
+
+
+@pytest.fixture
+def repro(tmp_path):
+    """The real command, with an empty cache of its own."""
+    return Repro(tmp_path)
+
+
+@pytest.fixture
+def online(repro, shared_home):
+    """The real command, with the shared cache, conda-forge and the real Python index."""
+    repro.home = shared_home
+    repro.env |= {"REPRO_HOME": str(shared_home), "REPRO_RUNTIME_SOURCES": "installed,conda-forge"}
+    return repro
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def index(repro):
+    """An empty Python index, which `repro` uses."""
+    index = PythonIndex()
+    repro.env |= index.env
+    yield index
+    index.close()
+
+
+@pytest.fixture
+def world(repro, tmp_path):
+    """An empty Julia registry and package server, which `repro` uses."""
+    world = JuliaWorld(tmp_path / "world")
+    repro.env |= world.env
+    yield world
+    world.close()

@@ -1,0 +1,1 @@
+"""Servers, packages and commands that the tests set up."""

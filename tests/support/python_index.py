@@ -1,0 +1,49 @@
+"""A Python index on loopback, with real wheels, upload times and yanks."""
+
+import base64
+import hashlib
+import io
+import json
+import zipfile
+
+from tests.support.server import Server
+
+
+def wheel(name, version, code, requires):
+    module = name.replace("-", "_")
+    info = f"{module}-{version}.dist-info"
+    needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
+    files = {
+        f"{module}.py": f"VERSION = {version!r}\n{code}\n".encode(),
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}".encode(),
+        f"{info}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    sums = {path: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=") for path, data in files.items()}
+    record = "".join(f"{path},sha256={sums[path].decode()},{len(data)}\n" for path, data in files.items())
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as out:
+        for path, data in {**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n"}.items():
+            out.writestr(zipfile.ZipInfo(path), data)
+    return f"{module}-{version}-py3-none-any.whl", archive.getvalue()
+
+
+class PythonIndex(Server):
+    def __init__(self):
+        super().__init__()
+        self._files = {}
+        self.env = {"UV_DEFAULT_INDEX": f"{self.url}/simple/"}
+
+    def release(self, name, version, when, code="", requires=(), yanked=False):
+        """Publish a one-module package, which has VERSION and `code`. `when` is a date or a timestamp."""
+        filename, data = wheel(name, version, code, requires)
+        self.pages[f"/files/{filename}"] = data
+        entry = {
+            "filename": filename,
+            "url": f"{self.url}/files/{filename}",
+            "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
+            "yanked": yanked,
+            "upload-time": when if when is None or "T" in when else f"{when}T12:00:00Z",
+        }
+        self._files.setdefault(name, []).append(entry)
+        page = {"meta": {"api-version": "1.1"}, "name": name, "files": self._files[name]}
+        self.pages[f"/simple/{name}/"] = json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
