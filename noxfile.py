@@ -3,14 +3,23 @@
 import hashlib
 import os
 import subprocess
+import sys
+from itertools import takewhile
 from pathlib import Path
 
 import nox
 
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib  # nox itself depends on it there
+
 ROOT = Path(__file__).parent
 
 nox.needs_version = ">=2025.2"
-nox.options.sessions = ["repro"]
+# `nox --list --json` lists only what is selected, and whoever reads it wants to see every session.
+if "--json" not in takewhile(lambda word: word != "--", sys.argv):
+    nox.options.sessions = ["repro"]
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 
@@ -39,7 +48,7 @@ def repro_command(session: nox.Session, *args: str) -> None:
             except KeyboardInterrupt:
                 continue  # it has the interrupt too, and is saving what had finished
     if process.returncode == 1:
-        session.error("a cell is not as expected")
+        session.error("a result is not as expected")
     if process.returncode:
         raise SystemExit(process.returncode)
 
@@ -48,6 +57,40 @@ def repro_command(session: nox.Session, *args: str) -> None:
 def repro(session: nox.Session) -> None:
     """Build the pinned environments and run the cases."""
     repro_command(session, "run")
+
+
+@nox.session
+def bisect(session: nox.Session) -> None:
+    """Find the versions at which a bug comes and goes."""
+    repro_command(session, "bisect")
+
+
+@nox.session
+def matrix(session: nox.Session) -> None:
+    """Run case x variant x versions."""
+    repro_command(session, "matrix")
+
+
+def tags_of(file: Path) -> list[str]:
+    """A case with a fault still gets its session, which reports the fault; the others must keep working."""
+    try:
+        tags = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tags")
+    except (OSError, ValueError):
+        return []
+    return [tag for tag in tags if isinstance(tag, str)] if isinstance(tags, list) else []
+
+
+CASES = [
+    nox.param(file.parent.name, id=file.parent.name, tags=tags_of(file))
+    for file in sorted(ROOT.glob("cases/*/case.toml"))
+]
+
+
+@nox.session
+@nox.parametrize("name", CASES)
+def case(session: nox.Session, name: str) -> None:
+    """Run one case's matrix."""
+    repro_command(session, "matrix", os.path.relpath(ROOT / "cases" / name, session.invoked_from))
 
 
 @nox.session

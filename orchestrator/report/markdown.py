@@ -1,4 +1,4 @@
-"""Markdown for a bug report or a CI step summary."""
+"""Strangers' text as Markdown that shows it and does nothing else."""
 
 import re
 
@@ -13,3 +13,9 @@ def escape(text: str) -> str:
     text = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", _MARKUP.sub(r"\\\g<0>", words.one_line(text)))
     # GitHub looks for mentions and issue numbers after it has read the backslashes; a zero-width space stops it.
     return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8203;", text)
+
+
+def fenced(text: str) -> str:
+    """A code block that nothing in the text can close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{words.printable(text).rstrip()}\n{fence}"

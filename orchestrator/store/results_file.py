@@ -1,10 +1,11 @@
 """The JSON files that `run`, `matrix` and `bisect` write."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from orchestrator.errors import UsageError
 from orchestrator.files import read_text
@@ -12,15 +13,22 @@ from orchestrator.store.result import Record, Result
 
 FORMAT = 1
 LARGEST = 2**29
+MAX_SHARDS = 10_000
 
 R = TypeVar("R", bound=Record)
 
 
 class Shard(Record):
-    index: int
-    count: int
+    index: int = Field(ge=1)
+    count: int = Field(le=MAX_SHARDS)
     plan: str
     """Equal for the shards of one selection."""
+
+    @model_validator(mode="after")
+    def _within_the_count(self) -> "Shard":
+        if self.index > self.count:
+            raise ValueError(f"there is no shard {self.index} of {self.count}")
+        return self
 
 
 class ResultsFile(Record):
@@ -35,7 +43,10 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > LARGEST:
             raise UsageError(f"{path} is larger than the limit of {LARGEST // 2**20} MiB")
-        data = json.loads(read_text(path))
+        text = read_text(path)
+        data = json.loads(text)
+        if re.search(r"\\u[dD][89a-fA-F]", text):  # JSON can spell half a surrogate pair, which no output can hold
+            data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

@@ -1,0 +1,1 @@
+"""Sharing a matrix out among the jobs of a CI system."""

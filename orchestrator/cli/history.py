@@ -1,0 +1,67 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from orchestrator import files
+from orchestrator.cli import options
+from orchestrator.cli.output import STDOUT, check_writable, emit
+from orchestrator.errors import UsageError, did_you_mean
+from orchestrator.report import terminal, words
+from orchestrator.report.changes import kind_name
+from orchestrator.spec.catalog import cases_folder, locate
+from orchestrator.store.baseline import Kind, cell_key, kind_of
+from orchestrator.store.history import History
+from orchestrator.store.result import Result
+from orchestrator.store.results_file import ResultsFile
+
+Limit = Annotated[int | None, typer.Option("--limit", metavar="N", min=1, help="Only the newest N results.")]
+
+
+def _case_name(given: str, root: Path | None, known: Sequence[str]) -> str:
+    """A case's history outlives its folder."""
+    if given in known:
+        return given
+    try:
+        folder = locate(given, cases_folder(root))
+    except UsageError:
+        if hint := did_you_mean(given, known):
+            raise UsageError(f"the history has no case {given!r}{hint}") from None
+        raise
+    return folder.name if folder.name not in ("", "..") else folder.resolve().name
+
+
+def _changes(results: Sequence[Result]) -> list[str]:
+    """How each result, of a list with the newest first, differs from the one before it for the same cell."""
+    latest: dict[object, Result] = {}
+    names = []
+    for result in reversed(results):
+        kind = kind_of(latest.get(cell_key(result)), result)
+        names.append(kind_name(kind) if kind and kind is not Kind.NEW else "")
+        latest[cell_key(result)] = result
+    return names[::-1]
+
+
+def command(
+    name: options.CaseName, root: options.Root = None, limit: Limit = None, json_file: options.JsonFile = None
+) -> None:
+    """Show a case's saved results, newest first."""
+    check_writable(json_file)
+    errors, console = terminal.make_console(stderr=True), terminal.make_console()
+    history = History(files.home(), lambda message: terminal.say(errors, f"note: {message}", "yellow"))
+    case = _case_name(name, root, history.cases())
+    every = history.of_case(case)
+    results = every[:limit]
+    if json_file:
+        emit(json_file, ResultsFile(results=tuple(results)).model_dump_json(indent=1))
+    if json_file == STDOUT:
+        return
+    table = terminal.make_table("finished (UTC)", "cell", "versions", "verdict", "what happened", "change")
+    for result, change in zip(results, _changes(every), strict=False):
+        finished = f"{result.finished:%Y-%m-%d %H:%M}" if result.finished else ""
+        verdict = Text(words.standing(result), terminal.style_of(result))
+        cell = result.label.removeprefix(f"{case}/")
+        terminal.add_row(table, finished, cell, words.pinned(result), verdict, words.what_happened(result), change)
+    console.print(table if results else Text(words.one_line(f"{case} has no results yet")))

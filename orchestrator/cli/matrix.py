@@ -1,0 +1,104 @@
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.ci.shards import parse_shard, take
+from orchestrator.cli import options
+from orchestrator.cli.execute import execute
+from orchestrator.cli.output import STDOUT, check_writable, emit
+from orchestrator.engine.engine import strict_by_default
+from orchestrator.errors import UsageError
+from orchestrator.report import overview, terminal
+from orchestrator.spec.catalog import select
+from orchestrator.spec.cells import Cell
+from orchestrator.spec.matrix import matrix_cells, parse_axes
+from orchestrator.store.merge import Merged, read_any
+from orchestrator.store.result import Result
+from orchestrator.store.results_file import read_results
+from orchestrator.vocabulary import Deps
+
+Axes = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="NAME=V1,V2", help="Versions to try, in place of the matrix's own for that name."),
+]
+OneShard = Annotated[str | None, typer.Option("--shard", metavar="I/N", help="Run one of N shards, counting from 1.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Reuse the history's results for identical cells.")]
+Baseline = Annotated[
+    Path | None, typer.Option("--baseline", metavar="FILE", help="Earlier results; only a changed verdict exits 1.")
+]
+
+
+def selected_cells(
+    names: list[str] | None,
+    root: Path | None,
+    tags: list[str] | None,
+    variants: list[str] | None,
+    axes: list[str] | None,
+    deps: Deps,
+    repeat: int | None = None,
+) -> Sequence[Cell]:
+    cases = select(names or (), tags or (), root, slow=False)
+    return matrix_cells(cases, variants or (), parse_axes(axes or ()), deps, repeat)
+
+
+def check_apart(inputs: Sequence[Path | None], targets: Sequence[str | None]) -> None:
+    """Not even a baseline is written over: a run that ends early would leave one that has forgotten cells."""
+    taken = {path.resolve() for path in inputs if path}
+    for target in targets:
+        if target is not None and target != STDOUT:
+            if (path := Path(target).resolve()) in taken:
+                raise UsageError(f"cannot write {target}: it is one of the inputs, or another output")
+            taken.add(path)
+
+
+@contextlib.contextmanager
+def _adding_changes(json_file: str | None, baseline: Sequence[Result] | None) -> Iterator[str | None]:
+    """Where a run should save its results so that they reach `json_file` with their changes, even if interrupted."""
+    if json_file is None or baseline is None:
+        yield json_file
+        return
+    check_writable(json_file)
+    with tempfile.TemporaryDirectory(prefix="repro-") as folder:
+        draft = Path(folder, "results.json")
+        try:
+            yield str(draft)
+        finally:
+            if draft.exists():
+                emit(json_file, read_any(draft).against(baseline).model_dump_json(indent=1))
+
+
+def command(
+    names: options.CaseNames = None,
+    root: options.Root = None,
+    tags: options.Tags = None,
+    variants: options.Variants = None,
+    axes: Axes = None,
+    deps: options.DepsMode = Deps.ERA,
+    repeat: options.Repeat = None,
+    jobs: options.Jobs = None,
+    shard: OneShard = None,
+    resume: Resume = False,
+    baseline: Baseline = None,
+    sandbox: options.Sandbox = False,
+    strict: options.Strict = None,
+    json_file: options.JsonFile = None,
+) -> None:
+    """Run case x variant x versions. Cases tagged slow run only when named or asked for by tag."""
+    cells = selected_cells(names, root, tags, variants, axes, deps, repeat)
+    cells, label = (cells, None) if shard is None else take(cells, *parse_shard(shard))
+    earlier = read_results(baseline).results if baseline else None
+    check_apart([baseline], [json_file])
+    with _adding_changes(json_file, earlier) as target:
+        run = Merged(results=tuple(execute(cells, jobs, target, reuse=resume, sandbox=sandbox, shard=label)))
+    console = terminal.make_console(stderr=json_file == STDOUT)
+    if not cells:
+        terminal.say(console, f"shard {shard} has no cells: there are more shards than environments")
+        return
+    run = run if earlier is None else run.against(earlier)
+    overview.print_grids(console, run.results)
+    overview.print_summary(console, run)
+    raise typer.Exit(run.exit_code(strict=strict_by_default() if strict is None else strict))

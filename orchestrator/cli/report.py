@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli import matrix, options
+from orchestrator.cli.output import STDOUT, check_writable, emit
+from orchestrator.engine.engine import strict_by_default
+from orchestrator.errors import UsageError
+from orchestrator.report import overview, terminal, words
+from orchestrator.report.html import html
+from orchestrator.report.junit import junit
+from orchestrator.report.summary import summary
+from orchestrator.store.merge import Merged, merge
+from orchestrator.store.results_file import read_results
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The JSON of runs, shards and bisects.")]
+Html = Annotated[str | None, typer.Option("--html", metavar="FILE", help="Write one self-contained page.")]
+Markdown = Annotated[str | None, typer.Option("--markdown", metavar="FILE", help="Write Markdown; - is stdout.")]
+JUnit = Annotated[str | None, typer.Option("--junit", metavar="FILE", help="Write JUnit XML.")]
+
+
+def _json(merged: Merged) -> str:
+    return merged.model_dump_json()
+
+
+def _print(merged: Merged, *, grids: bool, stderr: bool) -> None:
+    console = terminal.make_console(stderr=stderr)
+    for file in merged.bisections:
+        terminal.say(console, words.one_line(f"{file.case}, over {file.over}: {' '.join(file.summary)}"))
+    if grids:
+        overview.print_grids(console, merged.results)
+    if merged.results or not merged.bisections:
+        overview.print_summary(console, merged)
+
+
+def command(
+    files: Files,
+    html_file: Html = None,
+    markdown_file: Markdown = None,
+    junit_file: JUnit = None,
+    json_file: options.JsonFile = None,
+    baseline: matrix.Baseline = None,
+    strict: options.Strict = None,
+) -> None:
+    """Merge results, and write reports from them. Exits as the whole run would have, or 2 if part of it is missing."""
+    targets = [html_file, markdown_file, junit_file, json_file]
+    check_writable(*targets)
+    matrix.check_apart([*files, baseline], targets)
+    merged = merge(files)
+    if baseline:
+        merged = merged.against(read_results(baseline).results)
+    for target, render in zip(targets, (html, summary, junit, _json), strict=True):
+        if target is not None:
+            emit(target, render(merged))
+    _print(merged, grids=not any(targets), stderr=STDOUT in targets)
+    if merged.incomplete:
+        raise UsageError("\n".join(f"the results are incomplete: {gap}" for gap in merged.incomplete))
+    raise typer.Exit(merged.exit_code(strict=strict_by_default() if strict is None else strict))

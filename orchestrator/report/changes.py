@@ -1,0 +1,37 @@
+"""Changes against a baseline, in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from orchestrator.store.baseline import CellChange, Kind
+
+_VERSIONS_SHOWN = 5
+
+
+def kind_name(kind: Kind) -> str:
+    return kind.replace("_", " ")
+
+
+def tally(changes: Sequence[CellChange]) -> str:
+    counts = Counter(change.kind for change in changes)
+    listed = ", ".join(f"{counts[kind]:,} {kind_name(kind)}" for kind in Kind if counts[kind])
+    return f"Since the baseline: {listed or 'nothing changed'}"
+
+
+def label(change: CellChange) -> str:
+    moved = ", ".join(f"{name}={version}" for name, version in change.moves.items())
+    return f"{change.case}/{change.variant}" + (f" [{moved}]" if moved else "")
+
+
+def before(change: CellChange) -> str:
+    return ": ".join(filter(None, (change.before_verdict or "not run", change.before_signature)))
+
+
+def after(change: CellChange) -> str:
+    return ": ".join(filter(None, (change.after_verdict, change.after_signature)))
+
+
+def versions(change: CellChange) -> str:
+    moved = [f"{name} {old or 'none'} to {new or 'none'}" for name, (old, new) in change.also_changed.items()]
+    rest = len(moved) - _VERSIONS_SHOWN
+    return ", ".join(moved[:_VERSIONS_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,72 @@
+"""The grids and the changes, in the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from orchestrator.report import changes, terminal, words
+from orchestrator.report.grid import Grid, grids, square_text
+from orchestrator.store.baseline import CellChange
+from orchestrator.store.merge import Merged
+from orchestrator.store.result import Result
+
+_GAP = 3
+
+
+def _square(results: Sequence[Result]) -> Text:
+    return Text(", ").join(Text(square_text(each), terminal.style_of(each)) for each in results) or Text("-", "dim")
+
+
+def _pages(widths: Sequence[int], room: int) -> Iterator[range]:
+    """Runs of columns that fit side by side, so that no verdict is folded or cut."""
+    start = 0
+    for end in range(1, len(widths)):
+        if sum(widths[start : end + 1]) > room:
+            yield range(start, end)
+            start = end
+    yield range(start, len(widths))
+
+
+def _print_grid(console: Console, grid: Grid) -> None:
+    # Padded here, since a rich table takes several seconds for ten thousand squares.
+    lines = [[Text(words.one_line(name), "bold") for name in ("versions", *grid.columns)]]
+    lines += [[Text(words.one_line(row.label)), *map(_square, row.squares)] for row in grid.rows]
+    first, *widths = (_GAP + max(cell_len(text.plain) for text in column) for column in zip(*lines, strict=True))
+    terminal.say(console, words.one_line(f"{grid.case}: {grid.title}"), "bold")
+    for page in _pages(widths, console.width - first):
+        for label, *squares in lines:
+            line = Text("  ") + label
+            edge = 2 + first
+            for index in page:
+                line.append(" " * (edge - line.cell_len)).append(squares[index])
+                edge += widths[index]
+            console.print(line, soft_wrap=True)
+        console.print()
+
+
+def print_grids(console: Console, results: Sequence[Result]) -> None:
+    for grid in grids(results):
+        _print_grid(console, grid)
+
+
+def _print_change(console: Console, change: CellChange) -> None:
+    heading = f"{changes.kind_name(change.kind).upper()} {changes.label(change)}"
+    terminal.say(console, words.one_line(heading), "bold red" if change.alarming else "bold")
+    for name, text in (("was", changes.before(change)), ("now", changes.after(change))):
+        terminal.say(console, f"  {name} {words.one_line(text)}")
+    if change.also_changed:
+        terminal.say(console, f"  moved: {words.one_line(changes.versions(change))}")
+
+
+def print_summary(console: Console, merged: Merged) -> None:
+    """With a baseline, what changed takes the place of what is unexpected."""
+    if merged.changes is None:
+        terminal.print_details(console, merged.results)
+        return
+    for change in merged.changes:
+        _print_change(console, change)
+    terminal.print_untested(console, merged.results)
+    console.print()
+    terminal.say(console, f"{words.tally(merged.results)}\n{changes.tally(merged.changes)}", "bold")

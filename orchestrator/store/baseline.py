@@ -1,0 +1,115 @@
+"""What changed since an earlier run. The keys of CellChange are public."""
+
+from collections.abc import Iterable, Sequence
+
+from pydantic import Field
+
+from orchestrator.spec.versions import name_key
+from orchestrator.store.result import Record, Result
+from orchestrator.vocabulary import Verdict, Word
+
+
+class Kind(Word):
+    """In the order in which they are reported."""
+
+    REGRESSED = "regressed"
+    FIXED = "fixed"
+    SYMPTOM_CHANGED = "symptom_changed"
+    NEWLY_UNTESTED = "newly_untested"
+    NEWLY_TESTED = "newly_tested"
+    NEW = "new"
+
+
+class CellChange(Record):
+    kind: Kind
+    case: str
+    variant: str
+    moves: dict[str, str] = Field({}, alias="with")
+    before_verdict: Verdict | None
+    """None for a cell that the baseline lacks."""
+    after_verdict: Verdict
+    before_signature: str | None = None
+    after_signature: str | None = None
+    as_expected: bool
+    also_changed: dict[str, tuple[str | None, str | None]] = Field({})
+    """The resolved versions that differ, as (old, new); those that the case names come first."""
+
+    @property
+    def alarming(self) -> bool:
+        """Whether a verdict on the bug changed.
+
+        `untested` is no such verdict. But a change may have come while a cell was untested, so one that returns
+        counts if it is not as expected.
+        """
+        if self.kind is Kind.NEWLY_TESTED:
+            return not self.as_expected
+        return self.kind not in (Kind.NEW, Kind.NEWLY_UNTESTED) and self.before_verdict is not self.after_verdict
+
+
+def cell_key(cell: Result | CellChange) -> object:
+    """Equal for the same cell in any run: `latest` stays `latest`, and a name may be spelt another way."""
+    return cell.case, cell.variant, frozenset((name_key(name), version) for name, version in cell.moves.items())
+
+
+def kind_of(before: Result | None, after: Result) -> Kind | None:
+    if before is None:
+        return Kind.NEW
+    if before.verdict is after.verdict:
+        failing = after.verdict in (Verdict.REPRODUCED, Verdict.DIFFERENT)
+        differs = (before.outcome, before.signature) != (after.outcome, after.signature)
+        return Kind.SYMPTOM_CHANGED if failing and differs else None
+    if after.verdict is Verdict.UNTESTED:
+        return Kind.NEWLY_UNTESTED
+    if before.verdict is Verdict.UNTESTED:
+        return Kind.NEWLY_TESTED
+    if after.verdict is Verdict.CORRECT:
+        return Kind.FIXED
+    return Kind.REGRESSED if before.verdict is Verdict.CORRECT else Kind.SYMPTOM_CHANGED
+
+
+def _counterpart(result: Result, candidates: Sequence[Result]) -> Result | None:
+    """A baseline may hold a cell more than once: for two platforms, for a control under two drivers, or rerun."""
+
+    def likeness(other: Result) -> tuple[bool, bool, bool, float]:
+        drivers = other.runtimes.keys() == result.runtimes.keys()
+        finished = other.finished.timestamp() if other.finished else 0
+        return other.platform == result.platform, other.deps is result.deps, drivers, finished
+
+    return max(candidates, key=likeness, default=None)
+
+
+def _moved_versions(before: Result | None, after: Result) -> dict[str, tuple[str | None, str | None]]:
+    if before is None or before.cause or after.cause:  # an environment that was not built resolved nothing
+        return {}
+    names = dict.fromkeys([*after.direct, *after.versions, *before.versions])
+    pairs = {name: (before.versions.get(name), after.versions.get(name)) for name in names}
+    return {name: (old, new) for name, (old, new) in pairs.items() if old != new}
+
+
+def compare(baseline: Iterable[Result], results: Iterable[Result]) -> tuple[CellChange, ...]:
+    """Cells that only the baseline has are no change: the run may be one shard, or one case."""
+    earlier: dict[object, list[Result]] = {}
+    for result in baseline:
+        earlier.setdefault(cell_key(result), []).append(result)
+    changes = []
+    for after in results:
+        before = _counterpart(after, earlier.get(cell_key(after), ()))
+        if kind := kind_of(before, after):
+            change = CellChange(
+                kind=kind,
+                case=after.case,
+                variant=after.variant,
+                before_verdict=before.verdict if before else None,
+                after_verdict=after.verdict,
+                before_signature=before.signature if before else None,
+                after_signature=after.signature,
+                as_expected=after.as_expected,
+                also_changed=_moved_versions(before, after),
+                **{"with": after.moves},
+            )
+            changes.append(change)
+    return by_kind(changes)
+
+
+def by_kind(changes: Iterable[CellChange]) -> tuple[CellChange, ...]:
+    return tuple(sorted(changes, key=lambda change: list(Kind).index(change.kind)))
