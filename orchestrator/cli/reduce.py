@@ -1,0 +1,103 @@
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli import options
+from orchestrator.cli.output import STDOUT, check_writable, emit
+from orchestrator.engine.engine import Engine
+from orchestrator.errors import UsageError
+from orchestrator.reduce.judge import Judge
+from orchestrator.reduce.reduction import Reduction
+from orchestrator.report import terminal
+from orchestrator.report.reduction import QuietProgress, describe
+from orchestrator.report.words import plural
+from orchestrator.search.syntax import encode
+from orchestrator.spec.cells import Cell, make_cell
+from orchestrator.spec.models import BASE
+from orchestrator.spec.values import parse_duration
+from orchestrator.vocabulary import Deps
+
+Out = Annotated[
+    str | None, typer.Option("--out", metavar="FILE", help="Where the script goes; CASE.reduced.py or .jl by default.")
+]
+MaxTime = Annotated[
+    str | None, typer.Option("--max-time", metavar="TIME", help="Stop with the best so far after this: 90, 10m, 1h.")
+]
+CorrectWith = Annotated[
+    list[str] | None,
+    typer.Option("--correct-with", metavar="NAME=VERSION", help="Keep only cuts that are still correct on this."),
+]
+
+
+def _deadline(max_time: str | None) -> float | None:
+    try:
+        return None if max_time is None else time.monotonic() + parse_duration(max_time)
+    except ValueError as error:
+        raise UsageError(f"--max-time: {error}") from None
+
+
+def _default_out(cell: Cell) -> str:
+    out = f"{cell.case_name}.reduced{Path(cell.script).suffix}"
+    if os.path.lexists(out):
+        raise UsageError(f"{out} exists already; name it with --out to replace it, or name another file")
+    return out
+
+
+def _check_targets(cell: Cell, out: str, json_file: str | None) -> None:
+    check_writable(out, json_file)
+    paths = [Path(target).resolve() for target in (out, json_file) if target and target != STDOUT]
+    if len(set(paths)) < len(paths):
+        raise UsageError("--out and --json name the same file")
+    case = cell.case
+    own = [case.file, *(case.folder / file for file in case.files())]
+    own += case.project.folder.iterdir() if case.project else ()
+    for path in filter(Path.exists, paths):
+        if any(each.exists() and path.samefile(each) for each in own):
+            raise UsageError(f"{path} is one of the case's own files, which reduce never changes; name another")
+
+
+def command(
+    name: options.CaseName,
+    out: Out = None,
+    root: options.Root = None,
+    variant: options.Variant = BASE,
+    moves: options.Moves = None,
+    deps: options.DepsMode = Deps.ERA,
+    correct_with: CorrectWith = None,
+    max_time: MaxTime = None,
+    jobs: options.Jobs = None,
+    sandbox: options.Sandbox = False,
+    json_file: options.JsonFile = None,
+) -> None:
+    """Shrink a script, and its packages, while it fails in the same way."""
+    deadline, cell = _deadline(max_time), options.one_cell(name, root, variant, moves, deps)
+    fixed = options.parse_moves(correct_with)
+    witness = make_cell(cell.case, variant, dict(cell.moves) | fixed, deps) if fixed else None
+    target = out or _default_out(cell)
+    _check_targets(cell, target, json_file)
+
+    def save(source: str) -> None:
+        if target != STDOUT:
+            emit(target, source)
+            if encode(source) != source.encode(errors="replace"):  # bytes that are not UTF-8, which emit spells out
+                Path(target).write_bytes(encode(source))
+        print(f"... {plural(len(source.splitlines()), 'line')} after {plural(judge.runs, 'run')}", file=sys.stderr)
+
+    progress = QuietProgress()
+    engine = Engine(jobs, progress, sandbox=sandbox, keep=False)
+    judge = Judge(engine, cell, witness, deadline)
+    reduction = Reduction(engine, cell, judge, save)
+    try:
+        with progress, engine:
+            reduction.run()
+    finally:
+        if summary := reduction.summary():
+            if target == STDOUT:
+                emit(STDOUT, summary.script)
+            emit(json_file, summary.model_dump_json(indent=1))
+            console = terminal.make_console(stderr=STDOUT in (target, json_file))
+            terminal.say(console, "\n".join(describe(summary, "stdout" if target == STDOUT else target)))

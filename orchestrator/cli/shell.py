@@ -1,0 +1,42 @@
+import os
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli import options
+from orchestrator.engine.engine import Engine, check_locks
+from orchestrator.export.session import enter
+from orchestrator.report import terminal
+from orchestrator.report.progress import Progress
+from orchestrator.spec.models import BASE
+from orchestrator.vocabulary import Deps
+
+Command = Annotated[
+    list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="What to run there; your shell by default.")
+]
+
+
+def command(
+    name: options.CaseName,
+    argv: Command = None,
+    root: options.Root = None,
+    variant: options.Variant = BASE,
+    moves: options.Moves = None,
+    deps: options.DepsMode = Deps.ERA,
+) -> None:
+    """Open a shell, or run a command, in a cell's exact environment."""
+    cell = options.one_cell(name, root, variant, moves, deps)
+    check_locks([cell])
+    say = partial(terminal.say, terminal.make_console(stderr=True))
+    with Progress() as progress, Engine(observer=progress) as engine:
+        environment = engine.environment(cell).result()
+    if cell.sandbox:
+        say("note: the case asks for a sandbox, but nothing that is run from here is confined")
+    if not argv:
+        program, *words = environment.command(Path(cell.script), cell.args, cell.flags)
+        say(f"{cell.label}: {cell.request}. These are copies of its files; `exit` leaves. The cell runs:")
+        say(f"  {shlex.join([Path(program).name, *words])}")
+    raise typer.Exit(enter(cell, environment, argv or [os.environ.get("SHELL") or "/bin/sh"], say))

@@ -1,0 +1,1 @@
+"""A cell as files that run without this tool."""

@@ -1,0 +1,78 @@
+"""The Markdown that goes with an export, ready to paste into a bug report."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from orchestrator.export.package import Exported
+from orchestrator.report import words
+from orchestrator.report.markdown import escape, fenced
+from orchestrator.store.result import Result
+from orchestrator.vocabulary import Language, Outcome, Verdict
+
+
+def _code(text: str, language: str) -> str:
+    return fenced(text).replace("text", language, 1)
+
+
+def _table(*rows: Iterable[str]) -> str:
+    heading, *body = ([escape(cell) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *body))
+
+
+def _seen(result: Result) -> Iterator[str]:
+    if result.url and re.fullmatch(r"https?://[^\s<>]+", result.url):
+        yield f"Reported at <{words.printable(result.url)}>."
+    if result.verdict is not Verdict.REPRODUCED:
+        yield f"**This run did not reproduce the bug: its verdict is {result.verdict}.** {escape(result.detail or '')}"
+    yield f"{escape(words.pinned(result))}, on {escape(result.platform)}: {escape(words.what_happened(result))}."
+    if result.signature:
+        yield f"Outcome `{result.outcome}`, with this signature:"
+        yield fenced(result.signature)
+    if result.evidence:
+        yield "From the output:"
+        yield fenced("\n".join(result.evidence))
+
+
+def _how(main: Exported) -> Iterator[str]:
+    cell, result = main.cell, main.result
+    needs = {Language.JULIA: f"Julia {result.versions.get(Language.JULIA)} as `julia`", Language.PYTHON: "`uv`"}
+    yield "## To reproduce"
+    yield f"With {' and '.join(text for name, text in needs.items() if name in result.runtimes)}, in this folder:"
+    yield _code("\n".join(main.commands), "sh")
+    if cell.repeat > 1:
+        yield f"The failure does not come every time: try up to {cell.repeat:,} runs."
+    if result.outcome is Outcome.TIMEOUT:
+        yield f"It does not end by itself: it was stopped after {cell.timeout:g} s."
+    if result.outcome is Outcome.OUT_OF_MEMORY:
+        yield "It was stopped at its memory limit. This command sets none, so be ready to stop it."
+    yield f"{escape(cell.script)}:"
+    yield _code(cell.source, cell.language)
+
+
+def _variants(exported: Sequence[Exported]) -> Iterator[str]:
+    def row(result: Result) -> list[str]:
+        name = result.variant + " (control)" * result.control
+        seen = result.signature or result.detail or ""
+        return [name, result.moved, words.standing(result), words.what_happened(result), seen]
+
+    yield "## Variants"
+    yield _table(("variant", "with", "verdict", "what happened", "signature"), *(row(each.result) for each in exported))
+    for each in exported[1:]:
+        if each.folder:
+            yield f"To run {escape(each.result.variant)}:"
+            yield _code("\n".join([f"cd {shlex.quote(str(each.folder))}", *each.commands]), "sh")
+
+
+def _versions(result: Result) -> Iterator[str]:
+    yield "## Versions"
+    if result.as_of:
+        yield f"Packages that the case does not pin were resolved as of {result.as_of}."
+    rows = ((name, f"{version} {result.commits.get(name, '')}") for name, version in result.versions.items())
+    yield _table(("name", "version"), *rows)
+
+
+def render(exported: Sequence[Exported]) -> str:
+    main = exported[0].result
+    parts = (f"# {escape(main.title)}", *_seen(main), *_how(exported[0]), *_variants(exported), *_versions(main))
+    return "\n\n".join(part.rstrip() for part in parts) + "\n"

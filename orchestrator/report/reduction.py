@@ -1,0 +1,31 @@
+"""What a reduction shows while it runs, and at its end."""
+
+from collections.abc import Iterator
+
+from orchestrator.reduce.reduction import Summary
+from orchestrator.report import words
+from orchestrator.report.progress import Progress
+from orchestrator.store.result import Result
+
+
+class QuietProgress(Progress):
+    """Most candidates are meant to miss the bug, so their verdicts would only alarm."""
+
+    def activity(self, subject: str, doing: str | None) -> None:
+        if not (doing or "").startswith("running"):
+            super().activity(subject, doing)
+
+    def finished(self, result: Result) -> None:
+        pass
+
+
+def describe(summary: Summary, out: str) -> Iterator[str]:
+    lines = f"{summary.lines_before:,} -> {words.plural(summary.lines_after, 'line')}"
+    yield f"{summary.case}/{summary.variant}: {lines} in {words.plural(summary.runs, 'run')}, written to {out}"
+    yield f"still {summary.outcome}: {summary.signature}"
+    if summary.dropped:
+        kept = ", ".join(f"{name} {version}" for name, version in summary.packages.items())
+        yield f"no longer needed: {', '.join(summary.dropped)}"
+        yield f"still needed: {kept}, as of {summary.as_of}" if kept else "it needs no packages"
+    if not summary.complete:
+        yield "stopped early: this is the best so far, and more may be removable"
