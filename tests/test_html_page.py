@@ -82,7 +82,8 @@ def test_a_cell_opens_its_evidence_versions_folded_log_and_command(show):
 def test_timelines_and_likely_duplicates(show, tmp_path):
     page = show(RESULTS, write_bisect(tmp_path / "bisect.json"))
     assert page.locator("#duplicates td").all_text_contents() == ["SIGSEGV in mark", "first, second"]
-    expect(page.locator(".timeline li")).to_contain_text(["correct 1.0 to 1.1", "reproduced 1.2"], use_inner_text=True)
+    stretches = ["correct 1.0 to 1.1", "reproduced 1.2", "abcdabcd reproduced"]
+    expect(page.locator(".timeline li")).to_contain_text(stretches, use_inner_text=True)
     page.locator(".timeline").get_by_role("button", name="1.2").click()
     expect(page.locator("#label")).to_have_text("bisected/base [lib=1.2]")
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,8 @@ import pytest
 from orchestrator.errors import UsageError
 from orchestrator.spec.case import load_case
 from orchestrator.spec.matrix import matrix_cells, parse_axes
+from tests.support.command import wait_until
+from tests.support.results import raw, write
 
 VARIANTS = """
 [variants.other]
@@ -105,6 +108,27 @@ def test_a_matrix_is_run_resumed_compared_and_remembered(repro, index, tmp_path)
     assert [row.split()[-1] for row in rows].count("fixed") == 1
     assert (len(rows), rows[0].split()[-1]) == (4, "fixed")
     assert "did you mean 'case'" in repro("history", "csae").stderr
+
+
+def test_an_interrupted_shard_keeps_what_finished_and_resumes(repro, tmp_path):
+    started = tmp_path / "started"
+    script = f"""
+        import pathlib, sys, time
+        if sys.argv[1:] and not pathlib.Path({str(started)!r}).exists():
+            pathlib.Path({str(started)!r}).touch()
+            time.sleep(600)
+    """
+    repro.python_case(script, top='expect = "correct"', more='[variants.slow]\nargs = ["wait"]')
+    flags = ("-j1", "--shard", "1/1", "--baseline", write(tmp_path / "old.json", [raw()]), "--json", "shard.json")
+    with repro.start("matrix", *flags) as process:
+        wait_until(started.exists)
+        process.send_signal(signal.SIGTERM)
+        process.communicate()
+    saved = json.loads((tmp_path / "shard.json").read_text())
+    assert (process.returncode, saved["interrupted"], saved["changes"][0]["kind"]) == (130, True, "fixed")
+    assert repro("report", "shard.json").code == 2
+    repro("matrix", *flags, "--resume")
+    assert [each["reused"] for each in repro("report", "shard.json", "--json", "-").results] == [True, False]
 
 
 def test_a_history_from_a_newer_release_is_refused_untouched(repro):

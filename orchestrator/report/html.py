@@ -14,9 +14,9 @@ from markupsafe import Markup
 from orchestrator.report import changes, words
 from orchestrator.report.duplicates import likely_duplicates
 from orchestrator.report.grid import grids, square_text
-from orchestrator.spec.versions import version_of
+from orchestrator.spec.versions import DATE, version_of
 from orchestrator.store.baseline import cell_key
-from orchestrator.store.bisection import BisectFile
+from orchestrator.store.bisection import BisectFile, Stretch, short
 from orchestrator.store.merge import Merged
 from orchestrator.store.result import Result
 from orchestrator.vocabulary import Verdict
@@ -64,14 +64,23 @@ def _chunks(cells: Sequence[Result]) -> Iterator[Markup]:
         yield Markup(text.replace("<", "\\u003c"))  # only a "<" can end a script element
 
 
-def _probes(file: BisectFile) -> dict[str, Result]:
-    """By the version that a stretch of the timeline would call each."""
-    found = {}
+def _position(probe: Result, over: str) -> str:
+    """Where a probe lies, as a timeline names it: a commit's hash, a release or a date."""
+    if commit := version_of(over, probe.commits):
+        return commit.partition("#")[0].rpartition("@")[2]
+    if over == DATE:
+        return probe.moves.get(DATE) or str(probe.as_of)
+    return version_of(over, probe.versions) or probe.moved
+
+
+def _timeline(file: BisectFile) -> list[tuple[Stretch | None, list[tuple[str, Result]]]]:
+    """Each stretch with its probes; then, under None, any others, such as the commits between two releases."""
+    homes = {(version, stretch.verdict): n for n, stretch in enumerate(file.timeline) for version in stretch.probed}
+    groups: list[tuple[Stretch | None, list[tuple[str, Result]]]] = [(each, []) for each in (*file.timeline, None)]
     for probe in file.probes:
-        for versions in (probe.versions, probe.moves):
-            if not probe.control and (version := version_of(file.over, versions)):
-                found[version] = probe
-    return found
+        position = _position(probe, file.over)
+        groups[homes.get((position, probe.verdict), -1)][1].append((position, probe))
+    return groups
 
 
 def _link(url: str | None) -> str | None:
@@ -105,7 +114,8 @@ def html(merged: Merged) -> str:
         policy=f"default-src 'none'; style-src {_permit(style)}; script-src {_permit(script)}",
         number=lambda cell: numbers[id(cell)],
         change_of=lambda cell: changed.get(cell_key(cell)) if changed else None,
-        probes_of=_probes,
+        timeline=_timeline,
+        short=short,
         link=_link,
         square_text=square_text,
         verdicts=list(Verdict),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from orchestrator.report import changes, words
+from orchestrator.report import bisection, changes, words
 from orchestrator.report.duplicates import likely_duplicates
 from orchestrator.report.grid import grids, square_text
 from orchestrator.report.markdown import escape, fenced
@@ -93,8 +93,6 @@ def _pieces(merged: Merged) -> Iterator[str]:
     yield from _headline(merged)
     yield from _news(merged)
     for file in merged.bisections:
-        from orchestrator.report import bisection
-
         yield f"\n{bisection.markdown(file).strip()}\n"
     shared = ((signature, ", ".join(cases)) for signature, cases in likely_duplicates(merged.results))
     yield from _table("## Likely duplicates", ("signature", "cases"), shared)

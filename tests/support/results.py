@@ -45,13 +45,15 @@ def write(path, results, shard=None, **fields):
 
 
 def write_bisect(path):
-    """lib 1.0 and 1.1 are correct, and 1.2 has the bug."""
+    """lib 1.0 and 1.1 are correct, and 1.2 has the bug, as does a commit before it."""
     timeline = [
         {"first": "1.0", "last": "1.1", "count": 2, "verdict": "correct", "probed": ["1.1"]},
         {"first": "1.2", "last": "1.2", "count": 1, "verdict": "reproduced", "probed": ["1.2"]},
     ]
     boundary = {"before": "1.1", "after": "1.2", "before_verdict": "correct", "after_verdict": "reproduced"}
     probes = [raw("correct", "1.1", case="bisected"), raw("reproduced", "1.2", case="bisected")]
+    commit = {"lib": f"git+https://example.invalid/lib@{'abcd' * 10}"}
+    probes.append(raw("reproduced", "1.2", case="bisected", commits=commit, **{"with": commit}))
     answer = {"probes": probes, "boundaries": [boundary], "timeline": timeline, "summary": ["Introduced in lib 1.2"]}
     path.write_text(json.dumps({"format": 1, "case": "bisected", "over": "lib", **answer}))
     return path
