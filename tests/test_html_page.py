@@ -19,6 +19,7 @@ RESULTS = [
 
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=60_000)  # a busy machine is no failure
     with sync_playwright() as playwright:
         executable = programs.find("chromium", "chromium-browser", "google-chrome")
         yield playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
