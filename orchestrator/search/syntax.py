@@ -1,5 +1,6 @@
 """Reading Python and Julia source without running it, and without starting either language."""
 
+import time
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -15,6 +16,8 @@ COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
 _JULIA_KEYWORDS = frozenset(
     b"end else elseif catch finally function if for while let try struct module macro quote do begin".split()
 )
+_SHORT = 4096
+_SECONDS_A_BYTE = 2e-5
 _INDEXING = frozenset({"index_expression", "quote_expression"})
 
 
@@ -33,6 +36,21 @@ def _grammar(language: Language) -> tree_sitter.Language:
 
 def parse(source: str, language: Language) -> Node:
     return tree_sitter.Parser(_grammar(language)).parse(encode(source)).root_node
+
+
+def bogs_down(source: str, language: Language) -> bool:
+    """Whether parsing would take minutes. Code takes linear time, but recovery from endless errors is quadratic."""
+    data, start = encode(source), time.thread_time()
+    stuck = False
+
+    def read(offset: int, _: object) -> bytes:
+        nonlocal stuck
+        stuck = stuck or time.thread_time() - start > 1 + offset * _SECONDS_A_BYTE
+        return b"" if stuck else data[offset : offset + 1024]
+
+    if len(data) > _SHORT:
+        tree_sitter.Parser(_grammar(language)).parse(read)
+    return stuck
 
 
 def text_of(node: Node) -> str:

@@ -1,0 +1,132 @@
+"""A draft as the files of a case, each guess under a comment with its evidence."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import tomlkit
+
+from orchestrator.errors import UsageError
+from orchestrator.intake.draft import Draft, Variant
+from orchestrator.intake.pins import Guess
+from orchestrator.intake.symptom import Symptom
+from orchestrator.spec.case import CASE_FILE
+from orchestrator.spec.versions import ANY
+from orchestrator.vocabulary import Language, Outcome
+
+_SUFFIX = {Language.PYTHON: ".py", Language.JULIA: ".jl"}
+_LONGEST_LINE = 300
+_NO_MATCH = "(?!)replace this with words from the error"
+"""Can match nothing, so that a failure which nobody has described is never taken for the bug."""
+
+
+def _plain(text: str) -> str:
+    line = "".join(each if each.isprintable() else " " for each in " ".join(text[: 4 * _LONGEST_LINE].split()))
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
+
+
+def _comments(*lines: str, indent: str = "") -> Iterator[str]:
+    return (f"{indent}# {_plain(line)}" for line in lines)
+
+
+def _string(text: str) -> str:
+    return tomlkit.string(text, literal="\\" in text and "'" not in text and text.isprintable()).as_string()
+
+
+def _entry(guess: Guess) -> str:
+    return f"{tomlkit.key(guess.name).as_string()} = {_string(guess.version)}"
+
+
+def _symptom(table: str, bug: Symptom) -> Iterator[str]:
+    yield from ("", f"[{table}]", *_comments(f"guessed from {bug.evidence}"), f'outcome = "{bug.outcome}"')
+    yield from [f"match = {_string(bug.match)}"] if bug.match else ()
+
+
+def _environment(draft: Draft) -> Iterator[str]:
+    yield from (
+        "",
+        f"[{draft.language}]",
+        *_comments(*draft.runtime.why),
+        f"version = {_string(draft.runtime.version)}",
+    )
+    if draft.as_of:
+        yield from (*_comments(draft.dated_by), f"as_of = {draft.as_of}")
+    if draft.language is Language.PYTHON and draft.packages:
+        yield "packages = ["
+        for guess in draft.packages:
+            requirement = guess.requirement or guess.name + f"=={guess.version}" * (guess.version != ANY)
+            yield from (*_comments(*guess.why, indent="    "), f"    {_string(requirement)},")
+        yield "]"
+    elif draft.packages or draft.companions:
+        yield from ("", "[julia.packages]")
+        for guess in draft.packages:
+            yield from (*_comments(*guess.why), _entry(guess))
+        if draft.companions:
+            yield "# The stack trace names these too. They are left to the date, so that they can follow the pins."
+        yield from _comments(*(f"{_entry(guess)} # {guess.why[0]}" for guess in draft.companions))
+
+
+def _variant(name: str, script: str, variant: Variant, base: Symptom | None) -> Iterator[str]:
+    program = variant.program
+    origin = (
+        "a piece of code, after the start of the program before it" if program.continued else "a program of its own"
+    )
+    yield from ("", f"[variants.{name}]", f"# In the report, {origin}.", f"script = {_string(script)}")
+    if not program.sound:
+        yield "# It seems to have a syntax error, or output mixed into it."
+    if program.said_to_work and not program.failure:
+        yield from (*_comments(f"guessed from the text: {program.said_to_work}"), 'expect = "correct"')
+    elif not program.failure:
+        yield '# No failure is shown for it. If it is meant to work, add: expect = "correct"'
+    if program.failure and program.failure != base:
+        yield from _symptom(f"variants.{name}.bug", program.failure)
+    if variant.moves:
+        yield from ("", f"[variants.{name}.with]")
+        yield from (line for guess in variant.moves for line in (*_comments(*guess.why), _entry(guess)))
+
+
+def render(draft: Draft, name: str) -> dict[str, str]:
+    """Each file's name and text."""
+    script = f"repro{_SUFFIX[draft.language]}"
+    files = {script: draft.program.source}
+    lines = ["# Drafted by `repro import`. Check each guess, and read the scripts before you run them."]
+    if draft.missing:
+        lines += ["# Not found:", *_comments(*(f"- {each}" for each in draft.missing))]
+    lines += ["", f"title = {_string(_plain(draft.thread.title or '').strip() or name)}"]
+    lines += [f"url = {_string(draft.thread.url)}"] if draft.thread.url else []
+    lines += [f'script = "{script}"', *_environment(draft)]
+    if draft.bug:
+        lines += _symptom("bug", draft.bug)
+    else:
+        advice = f'For a wrong answer, use outcome = "{Outcome.WRONG_RESULT}" and say what is right under [correct].'
+        lines += ["", "[bug]", "# Not found: as it stands, this matches no failure.", f"# {advice}"]
+        lines += [f'outcome = "{Outcome.ERROR}"', f"match = {_string(_NO_MATCH)}"]
+    for number, variant in enumerate(draft.variants, start=2):
+        file = f"program_{number}{_SUFFIX[draft.language]}"
+        files[file] = variant.program.source
+        lines += _variant(f"program-{number}", file, variant, draft.bug)
+    return {**files, CASE_FILE: "\n".join(lines) + "\n"}
+
+
+def folder_for(name: str, root: Path) -> Path:
+    if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
+        raise UsageError(f"--name {name}: use up to 60 letters, digits and . _ + -, and start with a letter or a digit")
+    if os.path.lexists(root / name):
+        raise UsageError(f"{root / name} exists already, and import overwrites nothing; choose another --name")
+    return root / name
+
+
+def write_case(folder: Path, files: Mapping[str, str]) -> None:
+    """All of the case, or none of it."""
+    try:
+        folder.mkdir(parents=True)
+        try:
+            for name, text in files.items():
+                (folder / name).write_text(text, encoding="utf-8")
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+    except OSError as error:
+        raise UsageError(f"cannot write {folder}: {error.strerror}") from None
