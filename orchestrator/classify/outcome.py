@@ -20,9 +20,10 @@ _EVIDENCE_WIDTH = 400
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
 """Signals that a process brings on itself. Under any other, the frames only show where it happened to be."""
 _FAULTHANDLER = {"Seg": signal.SIGSEGV, "Abo": signal.SIGABRT, "Bus": signal.SIGBUS, "Ill": signal.SIGILL}
+_DIGITS = r"(?:\d+\.?\d*|\.\d+)(?:[ef][-+]?\d+)?|nan(?:16|32)?|inf(?:inity|16|32)?"
+# The sign of an imaginary part follows the real part directly in Python, and stands apart in Julia.
 _NUMBER = re.compile(
-    r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ef][-+]?\d+)?|nan(?:16|32)?|inf(?:inity|16|32)?)(?!\w|\.\d)",
-    re.IGNORECASE,
+    rf"[-+] ?(?:{_DIGITS})(?=(?:im|j)\b)|(?<![\w.])[-+]?(?:{_DIGITS})(?=(?:im|j)?(?!\w|\.\d))", re.IGNORECASE
 )
 
 
@@ -132,7 +133,7 @@ def _error(output: Output, exit_code: int, correct: Correct | None) -> Observati
 
 def numbers_in(line: str) -> list[float]:
     """The numbers that are not part of a name. Julia writes a Float32 as 1.5f0 or NaN32."""
-    tokens = (token.lower() for token in _NUMBER.findall(line))
+    tokens = (token.lower().replace(" ", "") for token in _NUMBER.findall(line))
     return [float(token.rstrip("1632") if "n" in token else token.replace("f", "e")) for token in tokens]
 
 

@@ -104,6 +104,8 @@ class Resolver:
         inputs = (plan.pins, side.moves, side.as_of, side.on, side.deps, side.project and side.project.text)
         where = (self._ecosystem.identity(), self._runtime.version, PLATFORM, plan.openssl)
         key = digest(side.language, inputs, where, held and (held.lock, held.as_of))
+        if not renew and (known := self._recall(key)):
+            return known
         with self._cache.lock(f"{KIND}-{key}", self._task):
             if not renew and (known := self._recall(key)):
                 return known

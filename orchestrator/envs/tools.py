@@ -15,6 +15,8 @@ from orchestrator.vocabulary import Cause, Stream
 _NICE = 10
 """Builds yield to scripts, whose time limits run on the wall clock."""
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+"""Pkg colours its progress even when told not to."""
 _UNREACHABLE = re.compile(
     r"could not resolve (?:host|proxy)|failed to resolve address|dns error|failed to lookup address|name resolution"
     r"|name or service not known|connection (?:refused|reset|timed out)|failed to connect|couldn't connect"
@@ -72,19 +74,22 @@ def run_tool(
     stdin: Path | None = None,
     on_line: Callable[[str], None] = lambda _: None,
 ) -> ToolRun:
-    stdout, log = bytearray(), Transcript()
+    stdout, unfinished, log = bytearray(), bytearray(), Transcript()
 
     def sink(stream: Stream, data: bytes) -> None:
         if stream is Stream.STDOUT:
             stdout.extend(data)
         else:
             log.write(data)
-            for line in data.decode(errors="replace").splitlines():
-                on_line(line)
+            *lines, unfinished[:] = (unfinished[-4096:] + data).split(b"\n")
+            for line in lines:
+                on_line(_COLOUR.sub("", line.decode(errors="replace")))
 
     launch = runner.Launch([str(word) for word in argv], env, cwd, timeout, stdin=stdin, nice=_NICE)
     try:
         raw = runner.run(launch, sink, task.cancel)
     except OSError as error:
         return ToolRun(False, b"", f"{argv[0]} does not start: {error.strerror}")
-    return ToolRun(raw.exit_code == 0 and not raw.stopped, bytes(stdout), log.text(), raw.stopped is not None)
+    return ToolRun(
+        raw.exit_code == 0 and not raw.stopped, bytes(stdout), _COLOUR.sub("", log.text()), raw.stopped is not None
+    )

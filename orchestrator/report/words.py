@@ -29,9 +29,8 @@ def printable(text: str) -> str:
     """Strangers' text without the characters that steer a terminal, reorder a line or are illegal in XML."""
     text = _CONTROL.sub("\ufffd", text)
     # A CI runner obeys these wherever they start a line, and wrapping can bring any word to the start of one.
-    return (
-        re.sub(r"(?<!\S):(?=:[a-z][\w-]*(?:::| \w+=))", ": ", text).replace("##[", "## [").replace("##vso[", "## vso[")
-    )
+    text = re.sub(r"(?<!\S):(?=:\S.{0,2000}?::)", ": ", text)
+    return text.replace("##[", "## [").replace("##vso[", "## vso[")
 
 
 def one_line(text: str) -> str:

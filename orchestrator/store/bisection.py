@@ -1,8 +1,15 @@
 """The answer of a bisect, as it is stored. The keys are public."""
 
+from pydantic import Field
+
 from orchestrator.store.result import Record, Result
 from orchestrator.store.results_file import FORMAT
 from orchestrator.vocabulary import Deps, Verdict, Word
+
+
+def short(version: str) -> str:
+    """A commit's hash as people quote it; any other version as it is."""
+    return version[:8] if len(version) >= 40 else version
 
 
 class Change(Word):
@@ -21,12 +28,16 @@ class Boundary(Record):
     after_verdict: Verdict
     untested: tuple[str, ...] = ()
     """The versions between the two."""
-    also_changed: dict[str, tuple[str | None, str | None]] = {}
+    also_changed: dict[str, tuple[str | None, str | None]] = Field(default_factory=dict)
     kind: Change = Change.CHANGED
     culprit: str | None = None
     """The one version that made the change, if the bisect can name one."""
     confidence: float | None = None
-    """For a flaky bug: how sure it is that the side without a hit lacks the bug."""
+    """How sure it is that the side without a hit lacks the bug, given the rate at the pin."""
+    releases: tuple[str, str] | None = None
+    """Where the two sides are commits: the releases that they lie between."""
+    subject: str | None = None
+    """Where `after` is a commit: its subject line."""
 
 
 class Stretch(Record):
@@ -38,6 +49,9 @@ class Stretch(Record):
     verdict: Verdict
     probed: tuple[str, ...] = ()
     signature: str | None = None
+    versions: tuple[str, ...] = ()
+    unobtainable: tuple[str, ...] = ()
+    """Releases that no source offers."""
 
 
 class BisectFile(Record):
@@ -46,6 +60,8 @@ class BisectFile(Record):
     over: str
     probes: tuple[Result, ...]
     boundaries: tuple[Boundary, ...]
+    checks: tuple[Result, ...] = ()
+    """Runs at other dates, which show whether a change is the package's own or its dependencies'."""
     symptom_changes: tuple[Boundary, ...] = ()
     timeline: tuple[Stretch, ...] = ()
     """Oldest first."""
@@ -57,7 +73,7 @@ class BisectFile(Record):
     pin: str = ""
     deps: Deps = Deps.ERA
     rate: float | None = None
-    """For a flaky bug: the share of runs that hit it at the pin."""
+    """The share of runs that hit the bug at the pin."""
     repeats: int = 1
     command: str = ""
     interrupted: bool = False

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from orchestrator.errors import UsageError
+from orchestrator.files import write_whole
 from orchestrator.store.result import Result
 from orchestrator.vocabulary import Verdict
 
@@ -20,14 +22,14 @@ _WAIT = 5
 _TABLES = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS results (
-    id INTEGER PRIMARY KEY, case_name TEXT NOT NULL, fingerprint TEXT, json TEXT NOT NULL
+    id INTEGER PRIMARY KEY, token TEXT UNIQUE, case_name TEXT NOT NULL, fingerprint TEXT, json TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS by_case ON results (case_name);
 CREATE INDEX IF NOT EXISTS by_fingerprint ON results (fingerprint);
 PRAGMA user_version = {SCHEMA};
 COMMIT;
 """
-_INSERT = "INSERT INTO results (case_name, fingerprint, json) VALUES (?, ?, ?)"
+_INSERT = "INSERT OR IGNORE INTO results (token, case_name, fingerprint, json) VALUES (?, ?, ?, ?)"
 
 
 class History:
@@ -65,9 +67,8 @@ class History:
             self._warn(f"the history is damaged ({error}); it was moved to {kept}, and a new one begun")
             self._check_schema()
         for file in sorted(self._pending.glob("*.json")):
-            with contextlib.suppress(ValidationError):
-                self._insert(Result.model_validate_json(file.read_bytes()))
-                file.unlink()
+            with contextlib.suppress(ValidationError, FileNotFoundError):  # its own command may get there first
+                self._insert(Result.model_validate_json(file.read_bytes()), file)
 
     def _check_schema(self) -> None:
         with self._connection() as connection:
@@ -81,19 +82,19 @@ class History:
                 connection.executescript(_TABLES)
             connection.execute("SELECT max(id) FROM results")
 
-    def _insert(self, result: Result) -> None:
+    def _insert(self, result: Result, pending: Path) -> None:
         reusable = result.fingerprint if result.verdict is not Verdict.UNTESTED else None
         with self._connection() as connection:
-            connection.execute(_INSERT, (result.case, reusable, result.model_dump_json()))
+            connection.execute(_INSERT, (pending.stem, result.case, reusable, result.model_dump_json()))
+        pending.unlink(missing_ok=True)
 
     def save(self, result: Result) -> None:
-        """A result that cannot go in now is put aside, and goes in when the history is next opened."""
+        """A result goes to a file first. If the database is locked or we are killed, the next command adds it."""
+        pending = self._pending / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.json"
+        with contextlib.suppress(OSError):
+            write_whole(pending, result.model_dump_json())
         with self._trouble("written"):
-            self._insert(result)
-            return
-        with self._trouble("written"):
-            self._pending.mkdir(exist_ok=True)
-            (self._pending / f"{time.time_ns()}.json").write_text(result.model_dump_json(), encoding="utf-8")
+            self._insert(result, pending)
 
     def _select(self, column: str, value: str, limit: int) -> list[Result]:
         results = []

@@ -13,8 +13,11 @@ from tests.support.server import Server
 REGISTRY_UUID = "5d1c2a70-6d0e-4b52-9d3e-0a4f7c1b9e11"
 
 
+_STANDARD = {"Artifacts": "56f22d72-fd6d-98f1-02f0-08ddc0907c33"}
+
+
 def uuid_of(name):
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+    return _STANDARD.get(name) or str(uuid.uuid5(uuid.NAMESPACE_OID, name))
 
 
 def git(folder, *args, when="2020-01-01"):
@@ -96,7 +99,7 @@ class JuliaWorld(Server):
         for file, key, table in (
             ("Versions", version, {"git-tree-sha1": tree}),
             ("Deps", plain, {dep: uuid_of(dep) for dep in deps}),
-            ("Compat", plain, deps),
+            ("Compat", plain, {dep: bounds for dep, bounds in deps.items() if dep not in _STANDARD}),
             ("WeakDeps", plain, {weak: uuid_of(weak) for weak in extensions or ()}),
         ):
             if table:

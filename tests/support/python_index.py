@@ -42,8 +42,27 @@ class PythonIndex(Server):
             "url": f"{self.url}/files/{filename}",
             "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
             "yanked": yanked,
-            "upload-time": when if when is None or "T" in when else f"{when}T12:00:00Z",
         }
+        if when:
+            entry["upload-time"] = when if "T" in when else f"{when}T12:00:00Z"
         self._files.setdefault(name, []).append(entry)
         page = {"meta": {"api-version": "1.1"}, "name": name, "files": self._files[name]}
         self.pages[f"/simple/{name}/"] = json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
+
+
+BACKEND = """
+import pathlib, zipfile
+def build_wheel(folder, *_, **__):
+    with zipfile.ZipFile(f"{folder}/app-9-py3-none-any.whl", "w") as out:
+        out.write("app.py")
+        out.writestr("app-9.dist-info/METADATA",
+            "Metadata-Version: 2.1\\nName: app\\nVersion: 9\\nRequires-Dist: dep\\n")
+        out.writestr("app-9.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        out.writestr("app-9.dist-info/RECORD", "")
+    return "app-9-py3-none-any.whl"
+"""
+SOURCE = {
+    "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]',
+    "backend.py": BACKEND,
+}
+"""With an app.py, the source of a package `app` that builds without any other package."""

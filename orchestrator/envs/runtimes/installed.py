@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.envs.cache import Cache, Task
 from orchestrator.envs.model import Runtime
-from orchestrator.envs.runtimes.probe import probe
+from orchestrator.envs.runtimes.probe import FACTS, probe
 from orchestrator.errors import EnvError
 from orchestrator.files import digest
 from orchestrator.spec.versions import parse_version
@@ -65,7 +65,7 @@ def runtimes(language: Language, cache: Cache, task: Task) -> list[Runtime]:
             continue
         key = digest(path, path.stat().st_mtime_ns, path.stat().st_ino)
         facts = cache.recall(NAME, key)
-        if not facts or not os.access(facts.get("executable", ""), os.X_OK):
+        if not facts or facts.keys() != FACTS or not os.access(facts["executable"], os.X_OK):
             try:
                 facts = probe(language, path, {}, cache, task)
             except EnvError:

@@ -8,6 +8,8 @@ from orchestrator.envs.tools import run_tool
 from orchestrator.process import environ
 from orchestrator.vocabulary import Cause, Language
 
+FACTS = {"version", "executable", "build", "openssl", "env"}
+
 _PYTHON = """
 import os, platform, sys, sysconfig
 assert platform.python_implementation() == "CPython" and not sysconfig.get_config_var("Py_GIL_DISABLED")

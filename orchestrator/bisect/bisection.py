@@ -1,0 +1,204 @@
+"""A whole bisect: the pin, its rate, the search, the checks on its answer, and commits."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from orchestrator.bisect import locate, timeline
+from orchestrator.bisect.axis import Axis, commit_axis, tagged
+from orchestrator.bisect.question import Question
+from orchestrator.bisect.summary import summarise
+from orchestrator.bisect.walk import Rate, Walk, label_of
+from orchestrator.engine.engine import Engine, check_locks
+from orchestrator.envs.environment import Environment
+from orchestrator.envs.model import today
+from orchestrator.envs.resolver import AFTER_RELEASE
+from orchestrator.errors import EnvError
+from orchestrator.search import flaky
+from orchestrator.spec.cells import Cell
+from orchestrator.spec.request import language_of
+from orchestrator.store.bisection import BisectFile, Boundary, Change
+from orchestrator.store.result import Result
+from orchestrator.vocabulary import Deps, Language, Verdict
+
+_STEADY_RUNS = 3
+"""A bug that hits in as many runs out of as many is taken for steady. Its boundaries are confirmed all the same."""
+_FLAKY_RUNS = 20
+
+
+class Bisection:
+    """`answer` may be asked for at any time, and says what is known so far."""
+
+    def __init__(self, question: Question, engine: Engine) -> None:
+        self._question, self._engine, self._deps = question, engine, question.deps
+        self._pin: Result | None = None
+        self._rate = Rate(1, 1)
+        self._name = question.over
+        self._walks: list[Walk] = []
+        self._boundaries: list[Boundary] | None = None
+        self._checks: list[Result] = []
+        self._notes: list[str] = []
+
+    def run(self) -> BisectFile:
+        question, engine, cell = self._question, self._engine, self._question.cell()
+        question.check()
+        check_locks([cell])
+        try:
+            with engine.task(question.over) as task:
+                locate.refuse_early(question, engine.builder, task)
+                environment = engine.environment(cell).result()
+                axis = locate.find_axis(question, environment, engine.builder, task)
+        except EnvError:
+            (self._pin,) = engine.run([cell])
+            if self._pin.verdict is not Verdict.UNTESTED:
+                raise  # the pin is sound, and its neighbours cannot be listed
+            return self.answer()
+        (self._pin,) = engine.run([cell])
+        if self._pin.verdict is Verdict.REPRODUCED:
+            self._measure(cell, self._pin)
+            self._search(axis, environment, self._pin)
+        return self.answer()
+
+    def _measure(self, cell: Cell, first: Result) -> None:
+        hits, runs = first.hits, first.runs
+        if cell.repeat == 1:
+            (again,) = self._engine.run([replace(cell, repeat=_STEADY_RUNS, run_all=True)])
+            hits, runs = again.hits, again.runs
+        if cell.repeat > 1 or hits < _STEADY_RUNS:
+            (again,) = self._engine.run([replace(cell, repeat=max(cell.repeat, _FLAKY_RUNS), run_all=True)])
+            hits, runs = (again.hits, again.runs) if again.hits else (1, again.runs + first.runs)
+        self._rate = Rate(hits, runs)
+        if self._rate.flaky:
+            sure = flaky.confidence(hits, runs, self._rate.per_probe)
+            self._notes.append(
+                f"The bug is flaky: {hits} of {runs} runs hit it at the pin. A probe makes up to "
+                f"{self._rate.per_probe} runs, for {sure:.0%} confidence in a 'correct' at that rate."
+            )
+
+    def _search(self, axis: Axis, environment: Environment, pin: Result) -> None:
+        question = self._question
+        releases = not (question.runtime or question.by_date or axis.subjects)
+        self._name = axis.name
+        if not (question.runtime or question.by_date):
+            language, _ = locate.package_in(environment, question.over)
+            self._name = axis.name if language_of(question.case, axis.name) is language else f"{language}:{axis.name}"
+            if releases and self._deps is Deps.ERA:
+                self._hold_if_date_matters(axis, language, environment)
+        self._notes += axis.notes
+        walk = self._walk(axis, lambda v: question.cell() if v == axis.pin else self._moved(axis, v))
+        walk.results[axis.pin] = pin
+        walk.probe(version for version in axis.versions if question.everything and version not in axis.unobtainable)
+        walk.search()
+        boundaries = []
+        for before, after in walk.changes():
+            boundary = self._examine(walk, before, after)
+            boundaries += (releases and question.repo and self._narrow(boundary, axis.name)) or [boundary]
+        self._boundaries = boundaries
+
+    def _moved(self, axis: Axis, version: str, **more: str) -> Cell:
+        return self._question.cell(self._deps, **{self._name: axis.setting(version)}, **more)
+
+    def _walk(self, axis: Axis, cell_at: Callable[[str], Cell]) -> Walk:
+        self._walks.append(Walk(self._engine, axis, cell_at, self._rate))
+        return self._walks[-1]
+
+    def _check(self, cell: Cell) -> Result:
+        self._checks += self._engine.run([replace(cell, repeat=self._rate.per_probe)])
+        return self._checks[-1]
+
+    def _hold_if_date_matters(self, axis: Axis, language: Language, environment: Environment) -> None:
+        """Under `era`, the pin's neighbours get dependencies of their own time. The pin must fail with those too."""
+        with self._engine.task(axis.name) as task:
+            released = locate.newest_release(
+                self._question, self._engine.builder, task, **{axis.name: (language, axis.pin)}
+            )
+        era = min(released + AFTER_RELEASE, today()) if released else None
+        if era and era != environment.as_of and "date" not in self._question.moves:
+            result = self._check(self._moved(axis, axis.pin, date=str(era)))
+            if result.verdict is not Verdict.REPRODUCED:
+                self._deps = Deps.HELD
+                self._notes.append(
+                    f"{axis.name} {axis.pin} is {result.verdict} with the dependencies of its own time ({era}), "
+                    "so the bug needs the case's. The other versions were held (--deps held); "
+                    "--over date names the one that matters."
+                )
+
+    def _examine(self, walk: Walk, before: str, after: str) -> Boundary:
+        """A version is only blamed if the one before it does not behave the same among the newer dependencies."""
+        boundary = timeline.boundary(walk.axis, walk.results, before, after, self._rate)
+        old, new = walk.results[before], walk.results[after]
+        moves_package = not (self._question.runtime or self._question.by_date)
+        if moves_package and boundary.culprit and boundary.also_changed and new.as_of and new.as_of != old.as_of:
+            crossed = self._check(self._moved(walk.axis, before, date=str(new.as_of)))
+            # With held versions the date alone does not give the newer side's dependencies.
+            alike = all(crossed.versions.get(name) in (pair[1], None) for name, pair in boundary.also_changed.items())
+            if label_of(crossed) == label_of(new) and (alike or self._deps is Deps.ERA):
+                return boundary.model_copy(update={"culprit": None})
+        return boundary
+
+    def _narrow(self, boundary: Boundary, name: str) -> list[Boundary]:
+        """The boundaries between the commits of two releases; none, if the commits do not show the change."""
+        if Verdict.REPRODUCED not in (boundary.before_verdict, boundary.after_verdict):
+            return []
+        ref, releases = self._question.ref, (boundary.before, boundary.after)
+        repository, failure = (
+            self._engine.builder.repository(ref.url),
+            f"{' to '.join(releases)} was not narrowed to a commit",
+        )
+        with self._engine.task(name) as task:
+            first, last = (tagged(repository, name, version, task) for version in releases)
+            if first is None or last is None:
+                self._notes.append(f"{failure}: the repository has no tag for {releases[first is not None]}.")
+                return []
+            axis = commit_axis(name, ref, repository, first, last, task)
+        walk = self._walk(axis, lambda version: self._moved(axis, version))
+        ends = (axis.versions[0], axis.versions[-1])
+        walk.probe(axis.versions if self._question.everything else ends)
+        found = [walk.results[end] for end in ends]
+        if [label_of(result) for result in found] != [label_of(self._walks[0].results[each]) for each in releases]:
+            self._notes.append(
+                f"{failure}: built from the repository, they are {found[0].verdict} and {found[1].verdict}."
+            )
+            return []
+        walk.search(outward=False)
+        return [self._examine(walk, *change).model_copy(update={"releases": releases}) for change in walk.changes()]
+
+    def answer(self) -> BisectFile:
+        question, done, main = self._question, self._boundaries is not None, next(iter(self._walks), None)
+        probes = [walk.results[v] for walk in self._walks for v in walk.axis.versions if v in walk.results]
+        stretches = timeline.stretches(main.axis, main.results) if main else []
+        boundaries = self._boundaries or []
+        if main and done:
+            narrowed = bool(question.limits.low or question.limits.high)
+            summary = list(summarise(main.axis.name, boundaries, stretches, narrowed=narrowed))
+        else:
+            summary = [_no_answer(self._pin)]
+        return BisectFile(
+            case=question.case.name,
+            title=question.case.spec.title,
+            variant=question.variant,
+            over=main.axis.name if main else question.over,
+            pin=main.axis.pin if main else "",
+            deps=self._deps,
+            probes=tuple(probes or filter(None, [self._pin])),
+            checks=tuple(self._checks),
+            boundaries=tuple(each for each in boundaries if each.kind is not Change.SYMPTOM),
+            symptom_changes=tuple(each for each in boundaries if each.kind is Change.SYMPTOM),
+            timeline=tuple(stretches),
+            summary=tuple(summary),
+            notes=(*self._notes, *(note for walk in self._walks for note in walk.notes)),
+            rate=round(self._rate.hits / self._rate.runs, 4) if main else None,
+            repeats=self._rate.per_probe,
+            command=question.command,
+            interrupted=not done and (self._pin is None or self._pin.verdict is Verdict.REPRODUCED),
+        )
+
+
+def _no_answer(pin: Result | None) -> str:
+    if pin is None or pin.verdict is Verdict.REPRODUCED:
+        return "Interrupted. The same command goes on from here."
+    if pin.verdict is Verdict.UNTESTED:
+        return f"The pin cannot be tested: {pin.detail}"
+    return (
+        f"The pin does not reproduce the bug: it is {pin.verdict}, and a bisect starts from there. "
+        "Start elsewhere with --with NAME=VERSION, or set `repeat` in the case if the bug is flaky."
+    )

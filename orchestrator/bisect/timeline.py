@@ -1,0 +1,67 @@
+"""Probes -> boundaries and stretches."""
+
+from collections.abc import Mapping
+from itertools import groupby
+
+from orchestrator.bisect.axis import Axis
+from orchestrator.bisect.walk import Rate, label_of
+from orchestrator.search import flaky
+from orchestrator.spec.versions import name_key
+from orchestrator.store.bisection import Boundary, Change, Stretch
+from orchestrator.store.result import Result
+from orchestrator.vocabulary import Verdict
+
+_KINDS = {
+    (Verdict.CORRECT, Verdict.REPRODUCED): Change.INTRODUCED,
+    (Verdict.REPRODUCED, Verdict.CORRECT): Change.FIXED,
+    (Verdict.REPRODUCED, Verdict.REPRODUCED): Change.SYMPTOM,
+}
+
+
+def boundary(axis: Axis, results: Mapping[str, Result], before: str, after: str, rate: Rate) -> Boundary:
+    old, new = results[before], results[after]
+    between = axis.versions[axis.versions.index(before) + 1 : axis.versions.index(after)]
+    names = sorted(name for name in {*old.versions, *new.versions} if name_key(name) != name_key(axis.name))
+    pairs = {name: (old.versions.get(name), new.versions.get(name)) for name in names}
+    missed = [result.runs for result in (old, new) if not result.hits]
+    return Boundary(
+        before=before,
+        after=after,
+        before_verdict=old.verdict,
+        after_verdict=new.verdict,
+        untested=between,
+        also_changed={name: pair for name, pair in pairs.items() if pair[0] != pair[1]},
+        kind=_KINDS.get((old.verdict, new.verdict), Change.CHANGED),
+        culprit=None if between else after,
+        confidence=round(flaky.confidence(rate.hits, rate.runs, missed[0]), 4) if len(missed) == 1 else None,
+        subject=axis.subjects.get(after),
+    )
+
+
+def stretches(axis: Axis, results: Mapping[str, Result]) -> list[Stretch]:
+    """A version between two tested ones that agree is taken to agree with them. Any other is untested."""
+    labels = [label_of(results[version]) if version in results else None for version in axis.versions]
+    last = None
+    for index, label in enumerate(list(labels)):
+        if label is not None:
+            if last is not None and labels[last] == label:
+                labels[last:index] = [label] * (index - last)
+            last = index
+    found = []
+    for label, group in groupby(zip(axis.versions, labels, strict=True), key=lambda pair: pair[1]):
+        versions = [version for version, _ in group]
+        probed = [v for v in versions if v in results and label_of(results[v]) == label]
+        shown = results[probed[0]] if probed else None
+        found.append(
+            Stretch(
+                first=versions[0],
+                last=versions[-1],
+                count=len(versions),
+                verdict=shown.verdict if shown else Verdict.UNTESTED,
+                probed=tuple(probed),
+                versions=tuple(versions),
+                signature=(shown.signature or shown.detail) if shown else None,
+                unobtainable=tuple(version for version in versions if version in axis.unobtainable),
+            )
+        )
+    return found
