@@ -131,8 +131,22 @@ def test_the_program_that_fails_is_the_base():
 
 
 def test_no_line_of_an_unfenced_program_is_lost():
-    program = "using A\nx = [1, 2]\nx .^= 2\nx |> sum\n(1 + 2) * x\n@time A.f(x)\n"
+    program = "using A\nfunction g(p)\n    a, b, c = p\nend\nx = [1, 2]\nx .^= 2\nx |> sum\n(1 + 2) * x\n@time A.f(x)\n"
     assert drafted(f"Here is my code\n{program}Thanks for any help.\n")[1]["repro.jl"] == program
+
+
+def test_output_in_the_programs_own_fence_is_not_code():
+    case, files = drafted("```\nimport a\na.f(1)\n\nstep 1 of 2\nKeyError: 'no such step'\n```")
+    assert (files["repro.py"], case["bug"]["match"]) == ("import a\na.f(1)\n", "KeyError: 'no such step'")
+
+
+def test_unfenced_code_that_is_left_out_is_named():
+    assert "`function g(x`: it does not parse" in drafted("using A\nA.f(1)\nfunction g(x\n")[1]["case.toml"]
+
+
+def test_the_new_github_page_gives_a_title_and_a_date():
+    case, _ = drafted("It breaks #12 \nOpen\nreporter\nopened on Feb 2, 2025\nusing A\nA.f(1)\n")
+    assert (case["title"], case["julia"]["as_of"]) == ("It breaks", date(2025, 2, 2))
 
 
 def test_code_that_does_not_parse_is_kept_whole_and_flagged():
@@ -147,10 +161,14 @@ def test_text_without_a_program_is_refused(text):
         drafted(text)
 
 
-@pytest.mark.parametrize(("fence", "line"), [("", "function f(x)\n"), ("```\n", "x = 1 a b\n")])
-def test_endless_near_code_is_refused(fence, line):
+def test_endless_near_code_ends_the_search_and_says_so():
+    _, files = drafted("using A\nA.f(1)\n" + "g(x, (\n" * 30_000)
+    assert (files["repro.jl"], "the search was stopped" in files["case.toml"]) == ("using A\nA.f(1)\n", True)
+
+
+def test_a_fence_that_would_take_minutes_to_parse_is_refused():
     with pytest.raises(UsageError, match="looks like code and is not"):
-        drafted(f"{fence}using A\n" + line * 30_000)
+        drafted("```\nusing A\n" + "x = 1 a b\n" * 30_000)
 
 
 def test_the_slug_of_a_known_release():

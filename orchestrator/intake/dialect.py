@@ -37,6 +37,7 @@ PROMPTS = {
 OUTPUT = re.compile(
     r"\s*(?:ERROR: |Stacktrace:$|(?:\w+ +)?Traceback \(most recent|(?:\[\d+\] )?signal \(?\d+|Fatal Python error"
     r"|(?:Please submit a bug|Segmentation fault|LLVM ERROR|Internal error:|Unreachable reached|Julia Version \d)"
+    r"|GC error \(|Allocations: \d|Assertion (?:failed|`)|Instruction does not dominate|error in running finalizer"
     r"|Status `|[┌╭]|\[[0-9a-f]{8}\] [A-Z+]|File \".*\", line \d|; Function Attrs|define .*@.*\{$|Cell In ?\[)"
     r"|[\w.]{0,80}(?:Error|Exception): \S+ [^=]"
 )

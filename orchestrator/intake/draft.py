@@ -89,6 +89,11 @@ def _unused(main: Program, splitter: Splitter, assembler: Assembler) -> Iterator
         yield "the files that the program includes"
     if names := assembler.undefined_in(main):
         yield f"the program's definition of {', '.join(names)}: it may be in text that was taken for output"
+    yield from (
+        f"the code that starts with `{line}`: it does not parse, and was left out" for line in splitter.unread[:5]
+    )
+    if splitter.gave_up:
+        yield "any more code outside fences: so much only looked like code that the search was stopped"
     if splitter.foreign:
         yield f"a use for the programs in another language ({splitter.foreign} left out)"
     if assembler.left_out:

@@ -27,7 +27,9 @@ _KEYWORD = (
     r"|assert|raise|del|except|global|local|const|function|struct|mutable|abstract|primitive|type|where|isa|do|end"
     r"|begin|let|try|catch|using|export|module|macro|case|match)\b"
 )
-_SENTENCE = re.compile(rf"\s*(?:(?!{_KEYWORD})[A-Za-z']+,? ){{3}}")
+_WORD = rf"(?!{_KEYWORD})[A-Za-z][A-Za-z']*"
+_SENTENCE = re.compile(rf"\s*(?:{_WORD}, )*{_WORD} {_WORD}\b")
+"""Two words side by side, which no statement starts with."""
 _MENTION = re.compile(r"\s*@[\w-]+,? (?:[A-Za-z']+[,.?!]?(?: |$)){2}")
 _EXPRESSION = re.compile(r"(?!\s*[\w ]{1,80}:|[-=*_ ]*$)[^-+*/(\[|=]{0,200}[-+*/(\[|=]")
 _TOML_TABLE = re.compile(r"\[\[?(?:deps|compat|project|[A-Z]\w+\]\])")
@@ -59,6 +61,13 @@ class Splitter:
         self._language, self._effort = language, _EFFORT
         self.foreign = 0
         """How many blocks were programs in the other language."""
+        self.unread: list[str] = []
+        """Lines that start like a definition or an import, and were left out because they do not parse."""
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the search for statements among other text has been called off."""
+        return self._effort < 0
 
     def split(self, block: Block) -> Iterator[Piece]:
         for kind, group in groupby(self._pieces(block), key=type):
@@ -71,7 +80,7 @@ class Splitter:
 
     def _parses(self, lines: Sequence[str]) -> bool:
         source = self._source(lines)
-        if self._effort < 0 or bogs_down(source, self._language):
+        if bogs_down(source, self._language):
             advice = "put the program in a fence of its own, or cut the logs"
             raise UsageError(f"too much of this report looks like code and is not; {advice}")
         if parses(source, self._language):
@@ -113,12 +122,24 @@ class Splitter:
             return None
         # A docstring may quote a prompt or an error, and then the program goes on past it.
         quoted = "\n".join(lines[:end]).count('"""') % 2 == 1
-        for stop in (len(lines), end) if quoted else (end,):
-            if self._parses(lines[:stop]):
-                return Code(self._source(lines[:stop]), certain or tagged), stop
+        if quoted and self._parses(lines):
+            return Code(self._source(lines), certain or tagged), len(lines)
+        sound = self._parses(lines[:end])
+        if (end < len(lines) or not sound) and (stop := self._before_printing(lines[:end])):
+            return Code(self._source(lines[:stop]), certain or tagged), stop
         # Our parser may be the one at fault, and leaving lines out would be worse than keeping a typing error.
-        whole = certain and STARTS[self._language].match(first)
-        return (Code(self._source(lines[:end]), certain, sound=False), end) if whole else None
+        usable = sound or (certain and STARTS[self._language].match(first))
+        return (Code(self._source(lines[:end]), certain or tagged, sound=sound), end) if usable else None
+
+    def _before_printing(self, lines: Sequence[str]) -> int | None:
+        """Where a program ends, if all that follows it is what it printed."""
+        start = next(index for index, line in enumerate(lines) if line.strip())
+        stop = self._run(lines, start)
+        rest = [line for line in lines[stop:] if not _ASIDE.match(line)]
+        if stop == start or not rest or any(map(STRONG[self._language].match, rest)):
+            return None
+        goes_on = STARTS[self._language].match(rest[0]) or _GOES_ON.match(rest[0])
+        return None if goes_on or (_EXPRESSION.match(rest[0]) and not _SENTENCE.match(rest[0])) else stop
 
     def _scan(self, lines: Sequence[str], index: int, *, fenced: bool) -> Iterator[Piece]:
         """Line by line. A run of statements is code; so is what follows a prompt."""
@@ -140,6 +161,8 @@ class Splitter:
                 yield Code(self._source(lines[index:end]), certain)
                 index, printing, in_session = end, False, False
                 continue
+            if announced and not _SENTENCE.match(line.partition(" ")[2]):
+                self.unread.append(line)
             if not fenced and _SENTENCE.match(line) and line[0].isupper() and line.rstrip().endswith(":"):
                 printing = in_session = False  # the reporter is speaking again
             yield Text(line, fenced)
@@ -163,6 +186,8 @@ class Splitter:
 
     def _statement(self, lines: Sequence[str], start: int, *, amid_code: bool = False) -> int:
         """The end of the statement that starts on this line, or the line itself if none does."""
+        if self.gave_up:
+            return start
         first = lines[start]
         opens = STARTS[self._language].match(first) or first.lstrip().startswith('"""')
         if not (opens or (amid_code and _EXPRESSION.match(first))) or self._ends_code(first) or _MENTION.match(first):
@@ -174,6 +199,8 @@ class Splitter:
             if end > start + 1 and not quotes % 2 and (self._ends_code(line) or _SENTENCE.match(line)):
                 break
             quotes += line.count('"""')
+            if self.gave_up:
+                break
             if not line.strip():
                 continue
             after = next((lines[index] for index in range(end, last) if not _ASIDE.match(lines[index])), "")

@@ -189,4 +189,4 @@ class Assembler:
     def _imports(self, program: Program) -> list[_Part]:
         nodes = [each.node for part in program.parts for each in part.top if each.node.type in IMPORTS]
         source = "".join(f"{text_of(node)}\n" for node in nodes)
-        return [_part(Code(source, certain=True), self._language)] if nodes else []
+        return [_part(Code(source, certain=False), self._language)] if nodes else []

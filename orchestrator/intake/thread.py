@@ -26,8 +26,8 @@ _DATED = re.compile(
     rf"^\W{{0,4}}(?i:date|created|reported|opened|filed|posted)(?: on|_at)?\W{{1,6}}(?:[A-Z][a-z]{{2}}, )?{_DATE}",
     re.MULTILINE,
 )
-_BARE_BYLINE = re.compile(rf"\n\n?(?=[\w-]{{1,39}} on {_DATE}$)", re.MULTILINE)
-_ISSUE_TITLE = re.compile(r"^(?:# )?(\S.{3,250}?)\s#\d+$|^(?:# |[Tt]itle:\s+)(\S.{3,250})$", re.MULTILINE)
+_BARE_BYLINE = re.compile(rf"\n\n?(?=[\w-]{{1,39}} on {_DATE}[ \t]*$)", re.MULTILINE)
+_ISSUE_TITLE = re.compile(r"^(?:# )?(\S.{3,250}?)\s#\d+[ \t]*$|^(?:# |[Tt]itle:\s+)(\S.{3,250})$", re.MULTILINE)
 _SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\r": "\n"})
 
 
