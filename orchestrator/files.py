@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -27,16 +28,18 @@ def read_text(path: Path, errors: str = "strict") -> str:
     return data.decode(encoding_of(data), errors).replace("\r\n", "\n")
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str, errors: str = "backslashreplace") -> None:
     """Replace a file in one step, so that no reader ever sees half of it."""
     if path.exists() and not path.is_file():  # a pipe or a device must be written to, not replaced
-        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+        path.write_text(text, encoding="utf-8", errors=errors)
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.write_text(text, encoding="utf-8", errors=errors)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -105,6 +105,9 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <modu
         (crash("unknown function (ip: 0x1)", "run_finalizer at /b/src/gc.c:318", GC), -11, "segfault"),
         (crash(GC, banner="[7] signal 15: Terminated"), 143, "abort"),
         (crash(GC, banner="[7] signal (15): Terminated"), 143, "abort"),
+        (crash(GC, banner="[13023] signal 11: Segmentation fault: 11"), None, "gc_segfault"),
+        (f"Exception: EXCEPTION_ACCESS_VIOLATION at 0x6b -- gc_mark\n{GC}\n", None, "gc_segfault"),
+        ("Windows fatal exception: access violation\n", None, "segfault"),
         ("", -7, "segfault"),
         ("", 137, "abort"),
         ("python: sum.c:3: add: Assertion `n > 0' failed.\n", -6, "abort"),
@@ -138,6 +141,11 @@ def test_a_complaint_that_no_rule_lists_still_names_the_rejection():
 )
 def test_only_a_direct_cause_is_followed(link, signature):
     assert classify(f"{TRACEBACK}KeyError: 'k'\n\n{link}\n\n{TRACEBACK}ValueError: outer\n", 1).signature == signature
+
+
+def test_an_ipython_traceback():
+    text = "KeyError     Traceback (most recent call last)\nCell In[1], line 1\n----> 1 {}[0]\n\nKeyError: 0\n"
+    assert classify(text, None).signature == "KeyError: 0"
 
 
 def test_exiting_with_139_is_no_signal_when_we_saw_the_process_end():

@@ -110,6 +110,7 @@ def test_line_ends_and_browser_spaces_change_nothing(name):
         ("shelf==1.2.3+cpu", "shelf==1.2.3"),
         ("shelf==1.3.0.dev4", "shelf"),
         ("bookshelf 9.9.9", "shelf"),
+        ('```\n$ python -c "import shelf; print(shelf.__version__)"\n0.13.1\n```', "shelf==0.13.1"),
     ],
 )
 def test_versions_in_prose(prose, requirement):

@@ -99,7 +99,7 @@ def test_a_lock_replaces_resolution_and_a_stale_one_is_refused(repro, world, cas
 
 @each_julia
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("truncated", "broken"), ("wrong tree", "broken"), ("down", "unreachable")]
+    ("fault", "cause"), [("truncated", "unavailable"), ("wrong tree", "broken"), ("down", "unreachable")]
 )
 def test_a_failed_download_has_its_cause_and_leaves_nothing(repro, world, case, fault, cause):
     case()

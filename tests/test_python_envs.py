@@ -112,6 +112,8 @@ def test_a_lock_replaces_resolution_until_a_package_moves(repro, packages):
     packages.release("dep", "1.1.5", "2020-02-02")
     assert resolved(repro.run(env={"REPRO_HOME": str(repro.folder / "other")})) == ("1.0", "1.1")
     assert resolved(repro.run("--with", "app=2.0")) == ("2.0", "2.0")
+    (folder / f"python-{PYTHON}.lock").write_text(text.replace("\napp==1.0", "\napp==2.0"))
+    assert "stale: it lacks app==1.0" in repro("run").stderr
     case(repro, 'packages = ["app==2.0"]')
     for command in ("run", "check"):
         done = repro(command)

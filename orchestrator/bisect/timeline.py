@@ -51,7 +51,9 @@ def stretches(axis: Axis, results: Mapping[str, Result]) -> list[Stretch]:
     for label, group in groupby(zip(axis.versions, labels, strict=True), key=lambda pair: pair[1]):
         versions = [version for version, _ in group]
         probed = [v for v in versions if v in results and label_of(results[v]) == label]
-        shown = results[probed[0]] if probed else None
+        # Failures may differ within a stretch, and the one nearest the pin is the one that bears on the bug.
+        older = axis.versions.index(versions[-1]) < axis.versions.index(axis.pin)
+        shown = results[probed[-1 if older else 0]] if probed else None
         found.append(
             Stretch(
                 first=versions[0],

@@ -13,7 +13,7 @@ from orchestrator.search.bisect import Label, Row, changes
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.versions import version_of
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Language, Verdict
+from orchestrator.vocabulary import Verdict
 
 _NOTES = "bisects"
 _IDLE = 1.0
@@ -66,7 +66,7 @@ class Walk:
             cheap=frozenset(self._indices(filter(None, seen))),
         )
         # Julia's packages are built one environment at a time, so a wrong guess would hold up the right one.
-        self._guesses = not any(side.language is Language.JULIA and side.pins for side in sample.request.sides)
+        self._guesses = not sample.request.uses_pkg
 
     def _indices(self, versions: Iterable[str]) -> list[int]:
         return [self._index[version] for version in versions if version in self._index]

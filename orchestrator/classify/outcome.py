@@ -19,7 +19,7 @@ _EVIDENCE_LINES = 8
 _EVIDENCE_WIDTH = 400
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
 """Signals that a process brings on itself. Under any other, the frames only show where it happened to be."""
-_FAULTHANDLER = {"Seg": signal.SIGSEGV, "Abo": signal.SIGABRT, "Bus": signal.SIGBUS, "Ill": signal.SIGILL}
+_IN_WORDS = {"aborted": signal.SIGABRT, "bus": signal.SIGBUS, "illegal": signal.SIGILL, "floating": signal.SIGFPE}
 _DIGITS = r"(?:\d+\.?\d*|\.\d+)(?:[ef][-+]?\d+)?|nan(?:16|32)?|inf(?:inity|16|32)?"
 # The sign of an imaginary part follows the real part directly in Python, and stands apart in Julia.
 _NUMBER = re.compile(
@@ -72,7 +72,7 @@ def exit_code_from(output: Output, given: int | None) -> int:
 
 
 def _signal_of(banner: Finding) -> int:
-    return int(banner.what) if banner.what.isdigit() else _FAULTHANDLER.get(banner.what[:3], signal.SIGFPE)
+    return int(banner.what) if banner.what.isdigit() else _IN_WORDS.get(banner.what.lower(), signal.SIGSEGV)
 
 
 def _fatal_signal(output: Output, exit_code: int) -> int | None:

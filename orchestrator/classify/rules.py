@@ -96,11 +96,13 @@ RULES = (
     Rule(Role.ASSERTION, ("Check failed: ",), r"\] +(?P<what>Check failed: .{1,300})", after=0),
     Rule(Role.HEAP, ("GC error (probable",), r"(?P<what>GC error \(probable corruption\))", after=1),
     # "signal (11): " up to Julia 1.8, "[pid] signal (11.1): " on 1.9 and 1.10, then "[pid] signal 11 (1): ".
-    Rule(Role.SIGNAL, ("signal ",), r"^(?:\[\d+\] )?signal \(?(?P<what>\d{1,2})(?:\.-?\d+\)|\)| \(-?\d+\)): ", 40),
+    # On macOS, the part in brackets may be missing.
+    Rule(Role.SIGNAL, ("signal ",), r"^(?:\[\d+\] )?signal \(?(?P<what>\d{1,2})(?:\.-?\d+\)|\)| \(-?\d+\))?: ", 40),
+    Rule(Role.SIGNAL, ("EXCEPTION_ACCESS",), r"^Exception: EXCEPTION_(?P<what>ACCESS)_VIOLATION", 40),
     Rule(
         Role.SIGNAL,
-        ("Fatal Python error: ",),
-        r"Fatal Python error: (?P<what>Segmentation fault|Aborted|Bus error|Illegal instruction|Floating.point exc)",
+        ("Fatal Python error: ", "Windows fatal exception: "),
+        r"(?:Fatal Python error|Windows fatal exception): (?P<what>Segmentation|Aborted|Bus|Illegal|Floating|access) ?",
         after=8,
         skip=r"$|Thread 0x|  File |  <no Python",  # the other threads come before the one that crashed
     ),
@@ -116,9 +118,13 @@ RULES = (
     Rule(
         Role.EXCEPTION,
         ("Traceback (most recent call last)",),
-        r"Traceback \(most recent call last\)",
+        r"Traceback \(most recent call last\)(?::| ─)",
         after=3,
         skip=r"\s*\| \s|(?!\s*\| )\s|[│╭╰]|$",
+    ),
+    # IPython's, whose frames are not indented.
+    Rule(
+        Role.EXCEPTION, (" Traceback (most",), r"^\w+ +Traceback \(most recent call last\)$", 1, r"(?![\w.]+(?:: |:?$))"
     ),
     Rule(Role.EXCEPTION, ("Error: ",), r"^ +\^+\n(?P<what>(?:Syntax|Indentation|Tab)Error: .{0,500})", after=0),
     Rule(Role.EXCEPTION, ("ERROR: LoadError: ",), r"ERROR: (?P<what>LoadError: .{0,1000})", after=6),

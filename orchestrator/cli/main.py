@@ -13,7 +13,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from orchestrator.errors import ReproError
+from orchestrator.errors import EnvError, ReproError
 from orchestrator.vocabulary import Exit
 
 COMMANDS = {
@@ -73,6 +73,8 @@ def _dispatch(args: Sequence[str]) -> int:
 
         for line in printable(str(error)).split("\n"):
             print(f"error: {line}", file=sys.stderr)
+        for line in error.output.splitlines()[:20] if isinstance(error, EnvError) else ():
+            print(f"  | {printable(line[:400])}", file=sys.stderr)
         return error.exit_code
     except Exception:
         traceback.print_exc()
@@ -85,8 +87,9 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # CI systems cancel with SIGTERM, and what has finished should be saved then too.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # CI systems cancel with SIGTERM, or with a SIGINT that their shell has set to be ignored. Both must save results.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     code = _dispatch(sys.argv[1:])
     if "--git-bisect" in sys.argv and code in (Exit.USAGE, Exit.FAULT):
         code = 128  # git would take either for a bad commit; above 127, it stops

@@ -22,14 +22,14 @@ def check_writable(*targets: str | Path | None) -> None:
             raise UsageError(f"cannot write {path}: {existing} is not a folder that can be written to")
 
 
-def emit(target: str | Path | None, text: str) -> None:
+def emit(target: str | Path | None, text: str, errors: str = "backslashreplace") -> None:
     text = text if text.endswith("\n") else f"{text}\n"
     if target == STDOUT:
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.buffer.write(text.encode(errors=errors))
         sys.stdout.buffer.flush()
     elif target is not None:
         try:
-            write_whole(Path(target), text)
+            write_whole(Path(target), text, errors)
         except OSError as error:
             raise UsageError(f"cannot write {target}: {error.strerror}") from None

@@ -15,7 +15,6 @@ from orchestrator.reduce.reduction import Reduction
 from orchestrator.report import terminal
 from orchestrator.report.reduction import QuietProgress, describe
 from orchestrator.report.words import plural
-from orchestrator.search.syntax import encode
 from orchestrator.spec.cells import Cell, make_cell
 from orchestrator.spec.models import BASE
 from orchestrator.spec.values import parse_duration
@@ -82,9 +81,7 @@ def command(
 
     def save(source: str) -> None:
         if target != STDOUT:
-            emit(target, source)
-            if encode(source) != source.encode(errors="replace"):  # bytes that are not UTF-8, which emit spells out
-                Path(target).write_bytes(encode(source))
+            emit(target, source, errors="surrogateescape")
         print(f"... {plural(len(source.splitlines()), 'line')} after {plural(judge.runs, 'run')}", file=sys.stderr)
 
     progress = QuietProgress()

@@ -63,6 +63,8 @@ class Engine:
         self._memory = MemoryBudget(resources.usable_memory())
         # Builds mostly wait for the network or for each other, so they have threads of their own.
         self._builders = ThreadPoolExecutor(self.jobs + 1, "build")
+        # Julia's packages take turns at the depot, for minutes each, and must not keep the others waiting.
+        self._julia_builders = ThreadPoolExecutor(1, "build-julia")
         self._runners = ThreadPoolExecutor(self.jobs, "run")
         self._guard = threading.RLock()
         self._environments: dict[object, Future[Environment]] = {}
@@ -73,7 +75,8 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self._cancel.set()
-        self._builders.shutdown(wait=False, cancel_futures=True)
+        for pool in (self._builders, self._julia_builders):
+            pool.shutdown(wait=False, cancel_futures=True)
         self._runners.shutdown(cancel_futures=True)
 
     @contextlib.contextmanager
@@ -109,7 +112,8 @@ class Engine:
         with self._guard:
             key = (cell.request, cell.flags, cell.env, cell.sandbox)
             if key not in self._environments:
-                self._environments[key] = self._builders.submit(prepare)
+                pool = self._julia_builders if cell.request.uses_pkg else self._builders
+                self._environments[key] = pool.submit(prepare)
             return self._environments[key]
 
     def submit(self, cell: Cell) -> Future[Result]:

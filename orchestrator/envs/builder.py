@@ -18,6 +18,7 @@ from orchestrator.envs.resolver import Resolver
 from orchestrator.envs.runtimes.finder import Runtimes
 from orchestrator.envs.warmup import Warmup
 from orchestrator.errors import EnvError
+from orchestrator.spec.locks import locks_of
 from orchestrator.spec.request import JULIACALL, Request, Side
 from orchestrator.spec.versions import Pin, name_key
 from orchestrator.vocabulary import Cause, Language
@@ -103,7 +104,7 @@ class Builder:
         return self._install(side, runtime, resolution, task, bridge.name)
 
     def _build_embedded(self, python_side: Side, julia_side: Side, task: Task) -> Environment:
-        if not self.runtimes.at_hand(Language.JULIA, julia_side.runtime, task):
+        if not locks_of(julia_side):
             self.julia.registry.update(task, through=0)  # PythonCall will need it: fail before any download
         julia_runtime = self.runtime(julia_side, task)
         # One process can hold only one OpenSSL, and Python's is loaded first.

@@ -12,12 +12,6 @@ from orchestrator.vocabulary import Outcome
 _LONGEST_MATCH = 100
 _VARIES = re.compile(r"""['"]?<(?:url|path|address|uuid|n|tmp)>['"]?|(?<=#)(?!\d)|(?<=[%!])_|(?<=\bt)_(?=: )|\.\.\.$""")
 _RAISED = re.compile(r"^(?:[\w.]{0,80}(?:Error|Exception))(?:: .*)?$", re.MULTILINE)
-# Other platforms' words for a crash, in the form that the classifier knows from Linux.
-_REWORDINGS = (
-    (re.compile(r"^((?:\[\d+\] )?signal )(\d+): ", re.MULTILINE), r"\1(\2): "),
-    (re.compile(r"^Exception: EXCEPTION_ACCESS_VIOLATION", re.MULTILINE), r"signal (11): \g<0>"),
-    (re.compile(r"^Windows fatal exception: access violation", re.MULTILINE), "Fatal Python error: Segmentation fault"),
-)
 _SHELL_SAYS = (
     (
         re.compile(
@@ -41,15 +35,11 @@ class Symptom:
 
 
 def _observe(text: str) -> Observation:
-    for pattern, replacement in _REWORDINGS:
-        text = pattern.sub(replacement, text)
     seen = classify_log(io.BytesIO(f"{text}\n".encode()))
     if seen.outcome is Outcome.PASS and (code := next((n for said, n in _SHELL_SAYS if said.search(text)), None)):
         return classify_log(io.BytesIO(f"{text}\n".encode()), code)
-    # IPython draws its own tracebacks, and many people paste only the last line of one.
-    raised = _RAISED.findall(text)
-    unread = seen.outcome is Outcome.PASS or (seen.outcome is Outcome.ERROR and "  Traceback (most recent" in text)
-    if raised and unread:
+    # Many people paste only the last line of a traceback.
+    if seen.outcome is Outcome.PASS and (raised := _RAISED.findall(text)):
         return classify_log(io.BytesIO(f"Traceback (most recent call last):\n{raised[-1]}\n".encode()))
     return seen
 

@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import tomli
-from packaging.version import Version
 
 from orchestrator.errors import Fault, SpecError
 from orchestrator.files import digest, read_text
 from orchestrator.spec.case import Case
 from orchestrator.spec.project import compat_allows, read_toml
 from orchestrator.spec.request import Side, make_request
-from orchestrator.spec.versions import Pin, name_key, parse_version
+from orchestrator.spec.versions import Pin, is_release, name_key, parse_version
 from orchestrator.vocabulary import Deps, Language
 
 FORMAT = 1
@@ -143,7 +142,13 @@ def _stale(side: Side, lock: Lock) -> str | None:
         if changed := [key for key in {**now, **then} if now.get(key) != then.get(key)]:
             return f"{' and '.join(changed)} changed since it was made"
     if side.language is Language.PYTHON:
-        return None
+        locked = {name_key(name): text for name, text in re.findall(r"^([\w.-]+)==(\S+)", lock.text, re.MULTILINE)}
+        unmet = (
+            pin
+            for pin in side.own
+            if pin.exact and not pin.marker and not is_release(pin.version, locked.get(pin.key, ""))
+        )
+        return next((f"it lacks {pin}" for pin in unmet), None)
     entries = {name_key(name): entry for name, entry in manifest_entries(lock.text).items()}
     if local := [name for name, entry in entries.items() if "path" in entry]:
         return f"it takes {local[0]} from a local path"
@@ -163,7 +168,7 @@ def _disagrees(pin: Pin, entry: Mapping[str, Any] | None, project: Mapping[str, 
     version, compat = str(entry.get("version")), project.get("compat", {}).get(pin.name)
     if "git-tree-sha1" not in entry or not parse_version(version):
         return None
-    if pin.exact and Version(pin.version) not in (Version(version), Version(Version(version).public)):
+    if pin.exact and not is_release(pin.version, version):
         return f"it has {pin.name} {version}, but the pin is {pin.version}"
     if compat and not compat_allows(compat, version):
         return f"it has {pin.name} {version}, but [compat] says {compat}"

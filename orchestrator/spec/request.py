@@ -59,6 +59,10 @@ class Request:
         return tuple(side for side in (self.python, self.julia) if side)
 
     @property
+    def uses_pkg(self) -> bool:
+        return bool(self.julia and (self.julia.pins or self.embedded))
+
+    @property
     def asked(self) -> dict[str, str]:
         """The versions that are asked for, which is all that is known until the environment is built."""
         pins = {pin.name: pin.version for side in self.sides for pin in side.pins if pin.version != ANY}

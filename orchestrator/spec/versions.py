@@ -59,6 +59,12 @@ def parse_version(text: str) -> Version | None:
         return None
 
 
+def is_release(pinned: str, version: str) -> bool:
+    """Whether a pin means this version. A pin without a build number, such as a JLL's, means any of its builds."""
+    have = parse_version(version)
+    return have is not None and Version(pinned) in (have, Version(have.public))
+
+
 def clean_version(value: object) -> str:
     """A release, `latest`, `*` or `git+URL@REV`."""
     if isinstance(value, int | float) and not isinstance(value, bool):

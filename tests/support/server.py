@@ -19,11 +19,15 @@ class Server:
     """
 
     def __init__(self):
-        self.pages, self.faults, self.requests = {}, {}, []
+        self.pages, self.faults, self.requests, self.connections = {}, {}, [], 0
         self._closing = threading.Event()
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
+            def setup(self):
+                outer.connections += 1
+                super().setup()
+
             def do_GET(self):
                 outer.requests.append(self.path)
                 fault = next((how for start, how in outer.faults.items() if self.path.startswith(start)), None)

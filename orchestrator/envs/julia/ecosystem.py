@@ -10,14 +10,14 @@ from orchestrator.envs.git import Repository
 from orchestrator.envs.julia import excerpt
 from orchestrator.envs.julia.job import Job, base_project
 from orchestrator.envs.julia.pkg import Pkg
-from orchestrator.envs.julia.registry import Registry, matching
+from orchestrator.envs.julia.registry import Registry
 from orchestrator.envs.model import Plan, Release, Resolution, Runtime
 from orchestrator.errors import EnvError
 from orchestrator.files import digest
 from orchestrator.spec.locks import Lock, locks_of, manifest_entries
 from orchestrator.spec.project import PREFERENCES_FILE, PROJECT_FILE
 from orchestrator.spec.request import Side
-from orchestrator.spec.versions import GitRef, name_key, parse_version
+from orchestrator.spec.versions import GitRef, is_release, name_key
 from orchestrator.vocabulary import Cause
 
 KIND = "julia-envs"
@@ -48,12 +48,7 @@ def _verify(plan: Plan, manifest: str) -> None:
     for pin in plan.pins:
         entry = entries.get(pin.key)
         got = "nothing" if entry is None else str(entry.get("repo-rev") or entry.get("version") or "Julia's own")
-        released = bool(parse_version(got)) and "repo-url" not in (entry or {})
-        if (
-            entry is None
-            or (pin.git and got != pin.git.rev)
-            or (pin.exact and not (released and matching(pin.version, [got])))
-        ):
+        if entry is None or (pin.git and got != pin.git.rev) or (pin.exact and not is_release(pin.version, got)):
             raise EnvError(Cause.UNRESOLVABLE, f"{pin.name} is pinned to {pin.version}, but Pkg resolved {got}")
 
 

@@ -125,4 +125,6 @@ class Pkg:
         except EnvError as error:
             problem = f"the Julia package server {error}, and the packages' own sources failed too"
             return done.failure(f"{problem}. Connect to it, or set JULIA_PKG_SERVER to a mirror", error.cause)
-        return done.failure("a Julia package or artifact cannot be downloaded", cause)
+        # Pkg does not say why the server's copy failed; it just moves on to the next source.
+        problem = "a Julia package or artifact is missing from the package server or did not arrive whole"
+        return done.failure(f"{problem}, and its own source failed too", cause)

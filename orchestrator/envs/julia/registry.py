@@ -19,7 +19,7 @@ from orchestrator.envs.git import Commit, Repository, Tree
 from orchestrator.envs.model import no_such_release, today
 from orchestrator.envs.once import Once
 from orchestrator.errors import EnvError, did_you_mean
-from orchestrator.spec.versions import name_key, parse_version
+from orchestrator.spec.versions import is_release, name_key, parse_version
 from orchestrator.vocabulary import Cause
 
 GENERAL_URL = "https://github.com/JuliaRegistries/General.git"
@@ -73,9 +73,7 @@ class Snapshot:
 
 
 def matching(version: str, versions: Iterable[str]) -> list[str]:
-    """The entries that a pin means. A JLL's version without a build number means any of its builds."""
-    wanted = Version(version)
-    return [text for text in versions if wanted in (Version(text), Version(Version(text).public))]
+    return [text for text in versions if is_release(version, text)]
 
 
 def registry_url() -> str:

@@ -20,7 +20,7 @@ from orchestrator.errors import EnvError
 from orchestrator.files import digest
 from orchestrator.spec.locks import Lock
 from orchestrator.spec.request import Side
-from orchestrator.spec.versions import Pin, name_key
+from orchestrator.spec.versions import Pin, is_release, name_key
 from orchestrator.vocabulary import Cause
 
 if TYPE_CHECKING:
@@ -61,8 +61,8 @@ class PythonPackages:
         return self._listings.get(name_key(name), lambda: list_releases(name, self._indexes, task))
 
     def _listed(self, name: str, version: str, task: Task) -> "Listed":
-        listing, wanted = self._listing(name, task), Version(version)
-        if found := [entry for each, entry in listing.items() if wanted in (each, Version(each.public))]:
+        listing = self._listing(name, task)
+        if found := [entry for each, entry in listing.items() if is_release(version, str(each))]:
             return found[0]
         raise no_such_release(name, version, map(str, listing))
 
