@@ -4,8 +4,10 @@ import sys
 
 from juliacall import Main
 
-quotient = Main.seval(f"""
+# The division must not be inlined, or LLVM sees that its operands are small and narrows it.
+divide = Main.seval(f"""
 primitive type Wide {sys.argv[1]} end
-(a, b) -> Base.trunc_int(Int, Base.udiv_int(Base.zext_int(Wide, a), Base.zext_int(Wide, b)))
+@noinline quotient(a, b) = Base.trunc_int(Int, Base.udiv_int(a, b))
+(a, b) -> quotient(Base.zext_int(Wide, a), Base.zext_int(Wide, b))
 """)
-print(quotient(84, 2))
+print(divide(84, 2))

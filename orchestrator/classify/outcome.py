@@ -35,9 +35,7 @@ class Observation:
 
 
 def _observed(outcome: Outcome, cause: str, lines: Iterable[str]) -> Observation:
-    # A long line is shown by its two ends: wrappers put their name first and the cause last.
-    half = _EVIDENCE_WIDTH // 2
-    shown = (f"{line[:half]} ... {line[-half:]}" if len(line) > _EVIDENCE_WIDTH else line.rstrip() for line in lines)
+    shown = (f"{line[:_EVIDENCE_WIDTH]} ..." if len(line) > _EVIDENCE_WIDTH else line.rstrip() for line in lines)
     return Observation(outcome, scrub(cause), tuple(filter(None, dict.fromkeys(shown)))[:_EVIDENCE_LINES])
 
 
@@ -90,7 +88,9 @@ def _compiler_failure(output: Output, exit_code: int, fatal: int | None) -> Obse
         if proof := output.first(Role.REJECTION, Role.COMPLAINT):
             complaint = output.first(Role.COMPLAINT, Role.MAYBE_COMPLAINT) or proof
             return _observed(Outcome.LLVM_VERIFICATION, complaint.what, [*complaint.lines, proof.line])
-        assertions = [each for each in output.findings(Role.ASSERTION) if dump or COMPILER_SOURCE.search(each.line)]
+        assertions = [
+            each for each in output.findings(Role.ASSERTION) if dump or COMPILER_SOURCE.search(each.before + each.rest)
+        ]
         if failure := output.first(Role.COMPILER) or next(iter(assertions), None):
             return _observed(Outcome.COMPILER_CRASH, failure.what, failure.lines)
     if internal := output.first(Role.INTERNAL):

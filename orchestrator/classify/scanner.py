@@ -12,6 +12,7 @@ _LONGEST_HELD = 2**18
 """A line that grows past this is passed on in pieces."""
 _CONTEXT = 4096
 _LINE = 2000
+_LEAD = 120
 _LATEST = 8
 _MOST_SKIPPED = 20_000
 
@@ -44,9 +45,17 @@ class Finding:
     rule: Rule
     offset: int
     what: str
-    line: str
+    before: str
+    """What stands ahead of the match on its line."""
+    rest: str
+    """The match, and what follows it on its line."""
     after: list[str] = field(default_factory=list)
     skipped: int = 0
+
+    @property
+    def line(self) -> str:
+        """However long the line, the match is near the start of this."""
+        return (self.before if len(self.before) <= _LEAD else f"{self.before[:_LEAD]} ... ") + self.rest
 
     @property
     def lines(self) -> list[str]:
@@ -104,8 +113,10 @@ class Scanner:
                 continue
             end = block.find("\n", match.end() - 1)
             end = len(block) if end < 0 else end
-            line = block[start : min(end, match.end() + _LINE)].lstrip("\0")
-            finding = Finding(rule, base + match.start(), match.groupdict().get("what") or "", line)
+            before, rest = block[start : match.start()], block[match.start() : min(end, match.end() + _LINE)]
+            finding = Finding(
+                rule, base + match.start(), match.groupdict().get("what") or "", before.lstrip("\0"), rest
+            )
             found.append(finding)
             if finding.take(block, end + 1):
                 self._open.append(finding)

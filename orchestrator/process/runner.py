@@ -24,6 +24,7 @@ Sink = Callable[[Stream, bytes], None]
 
 _WARDEN = Path(__file__).with_name("warden.py")
 _TICK = 0.05
+_LARGE = 2**32
 _GRACE = 1.0
 """Seconds between the signal that asks for a backtrace and SIGKILL."""
 
@@ -140,7 +141,8 @@ class _Watch:
         now, launch = time.monotonic(), self.launch
         if now < self.next_check or self.start is None:
             return
-        self.next_check = now + _TICK
+        # Walking the tree costs milliseconds, and a large limit takes long to reach.
+        self.next_check = now + (_TICK if launch.memory and launch.memory < _LARGE else 4 * _TICK)
         if now >= self.kill_at:
             self._signal(signal.SIGKILL)
         if launch.memory and resources.tree_exceeds(self.warden.pid, launch.memory, skip=int(bool(launch.sandbox))):
@@ -162,8 +164,8 @@ class _Watch:
             raise OSError(errno.ECHILD, "the process that watched it was killed", self.launch.argv[0])
         code, seconds, peak = said["ended"]
         stopped, launch = self.stopped, self.launch
-        if stopped is Outcome.TIMEOUT and float(seconds) < (launch.timeout or 0):
-            stopped = None  # it had ended in time, and we were late to hear of it
+        if stopped is not Outcome.OUT_OF_MEMORY:  # the warden's clock decides, however late we were to look
+            stopped = Outcome.TIMEOUT if launch.timeout and float(seconds) >= launch.timeout else None
         if not stopped and launch.memory and int(peak) > launch.memory:
             stopped = Outcome.OUT_OF_MEMORY  # the peak fell between two samples; the outcome must not depend on that
         return RawRun(int(code), float(seconds), stopped)
