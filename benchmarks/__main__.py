@@ -1,29 +1,31 @@
-"""usage: python -m benchmarks [NAME...]
+"""Each bench_NAME.py has `measure(workspace, scale)`, which yields Figures. Exits 1 if one misses its target."""
 
-Each bench_NAME.py has `measure(workspace)`, which yields Figures. The exit code is 1 if one misses its target.
-"""
-
+import argparse
 import importlib
+import itertools
 import sys
 import tempfile
 from pathlib import Path
 
+SCALES = (1, 10)
 
-def main(names: list[str]) -> int:
+
+def main() -> int:
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
-    if unknown := set(names) - set(known):
-        sys.exit(f"no benchmark {unknown.pop()!r}; there are {', '.join(known)}")
+    parser = argparse.ArgumentParser("python -m benchmarks")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}; all by default")
+    parser.add_argument("--scale", type=int, choices=SCALES, help="the usual size, or ten times it; both by default")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(known):
+        parser.error(f"no benchmark {unknown.pop()!r}; there are {', '.join(known)}")
     missed = False
-    for name in names or known:
+    for scale, name in itertools.product([options.scale] if options.scale else SCALES, options.names or known):
         with tempfile.TemporaryDirectory(prefix="repro-bench-") as workspace:
-            for figure in importlib.import_module(f"benchmarks.bench_{name}").measure(Path(workspace)):
-                bounds = (("at most", figure.at_most), ("at least", figure.at_least))
-                target = "".join(f"  (target: {words} {bound:g})" for words, bound in bounds if bound is not None)
-                verdict = "" if figure.met else "  MISSED"
-                print(f"{name}: {figure.name}: {figure.value:,.2f} {figure.unit}{target}{verdict}", flush=True)
+            for figure in importlib.import_module(f"benchmarks.bench_{name}").measure(Path(workspace), scale):
+                print(f"{name} x{scale}: {figure}", flush=True)
                 missed |= not figure.met
     return int(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

@@ -11,9 +11,9 @@ from tests.support.command import Repro
 from tests.support.python_index import PythonIndex
 
 
-def _over(workspace: Path, count: int) -> Iterator[Figure]:
+def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     """The bug lasts from 40% to 55% of the way through the releases, and the pin is at the middle."""
-    index, tally = PythonIndex(), workspace / "tally"
+    index, tally, count = PythonIndex(), workspace / "tally", 120 * scale
     for number in range(count):
         code = "import ctypes; ctypes.string_at(0)" * (0.4 <= number / count < 0.55)
         index.release("app", f"1.{number}", str(date(2020, 1, 1) + timedelta(days=number)), code)
@@ -37,8 +37,3 @@ def _over(workspace: Path, count: int) -> Iterator[Figure]:
     everything, _ = bisect("all", "--all")
     yield Figure(f"{count} releases, against --all", everything / seconds, "times as fast", at_least=5)
     index.close()
-
-
-def measure(workspace: Path) -> Iterator[Figure]:
-    for count in (120, 1200):
-        yield from _over(workspace / str(count), count)

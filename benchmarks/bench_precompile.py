@@ -7,13 +7,11 @@ from benchmarks.harness import REPRO, Figure, timed
 from tests.support.command import Repro
 from tests.support.julia_world import JuliaWorld
 
-ENVIRONMENTS = 31
 
-
-def measure(workspace: Path) -> Iterator[Figure]:
+def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     """Top needs Middle, which needs Bottom. Only Middle changes, so each environment should compile two packages."""
     world, tally = JuliaWorld(workspace / "world"), workspace / "compiled"
-    versions = [f"1.{number}.0" for number in range(ENVIRONMENTS)]
+    versions = [f"1.{number}.0" for number in range(30 * scale + 1)]
     releases = [("Bottom", "1.0.0", {}), *(("Middle", each, {"Bottom": "1"}) for each in versions)]
     for name, version, deps in [*releases, ("Top", "1.0.0", {"Middle": "1"})]:
         code = f'open(io -> println(io, "{name}"), "{tally}", "a")' + "".join(f"\nimport {dep}" for dep in deps)
@@ -28,7 +26,7 @@ def measure(workspace: Path) -> Iterator[Figure]:
 
     assert sorted(visit(versions[0])) == ["Bottom", "Middle", "Top"]
     compiled = visit(*versions[1:])
-    yield Figure("packages compiled for each new environment", len(compiled) / (ENVIRONMENTS - 1), "of 3", at_most=2)
+    yield Figure("packages compiled for each new environment", len(compiled) / len(versions[1:]), "of 3", at_most=2)
     yield Figure("times that the unchanged package was compiled again", compiled.count("Bottom"), "", at_most=0)
-    yield Figure(f"packages compiled on going back to all {ENVIRONMENTS}", len(visit(*versions)), "", at_most=0)
+    yield Figure(f"packages compiled on going back to all {len(versions)}", len(visit(*versions)), "", at_most=0)
     world.close()

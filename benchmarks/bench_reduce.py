@@ -24,8 +24,9 @@ def padded(source: str, filler: str, count: int, *, called: bool) -> str:
     return "".join(lines)
 
 
-def measure(workspace: Path) -> Iterator[Figure]:
-    for (name, (script, filler)), count, called in product(CASES.items(), (60, 600), (False, True)):
+def measure(workspace: Path, scale: int) -> Iterator[Figure]:
+    count = 60 * scale
+    for (name, (script, filler)), called in product(CASES.items(), (False, True)):
         case = workspace / f"{name}-{count}-{called}"
         shutil.copytree(ROOT / "cases" / name, case)
         (case / script).write_text(padded((case / script).read_text(), filler, count, called=called))
@@ -34,4 +35,4 @@ def measure(workspace: Path) -> Iterator[Figure]:
         if "filler" in summary["script"] or not summary["complete"]:
             raise RuntimeError(f"{name} was not reduced:\n{summary['script']}")
         label = f"{name}, {count} functions, {'each called' if called else 'never called'}"
-        yield Figure(label, summary["runs"], "runs", at_most=60 if count == 60 else 120)
+        yield Figure(label, summary["runs"], "runs", at_most=60)

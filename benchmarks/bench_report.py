@@ -1,4 +1,4 @@
-"""Merging shards and writing all four reports, for 10,000 results and for ten times that.
+"""Merging shards and writing all four reports.
 
 The results are generated. Each has a full-size excerpt of a real log, 40 versions, and text that no other has.
 """
@@ -48,11 +48,10 @@ def write_shards(folder: Path, size: int) -> list[Path]:
     return paths
 
 
-def measure(workspace: Path) -> Iterator[Figure]:
-    for size, seconds, megabytes in ((10_000, 10, 500), (100_000, None, None)):
-        outputs = (f"--{kind}=report.{kind}" for kind in ("html", "markdown", "junit", "json"))
-        run = timed(*REPRO, "report", *write_shards(workspace, size), *outputs, cwd=workspace)
-        assert run.stdout.split()[0] == f"{size:,}", run.stdout
-        yield Figure(f"{size:,} results, time", run.seconds, "s", at_most=seconds)
-        yield Figure(f"{size:,} results, memory", run.megabytes, "MB", at_most=megabytes)
-        yield Figure(f"{size:,} results, the page", (workspace / "report.html").stat().st_size / 1e6, "MB")
+def measure(workspace: Path, scale: int) -> Iterator[Figure]:
+    size, outputs = 10_000 * scale, (f"--{kind}=report.{kind}" for kind in ("html", "markdown", "junit", "json"))
+    run = timed(*REPRO, "report", *write_shards(workspace, size), *outputs, cwd=workspace)
+    assert run.stdout.split()[0] == f"{size:,}", run.stdout
+    yield Figure(f"{size:,} results, time", run.seconds, "s", at_most=10 * scale)
+    yield Figure(f"{size:,} results, memory", run.megabytes, "MB", at_most=500 * scale)
+    yield Figure(f"{size:,} results, the page", (workspace / "report.html").stat().st_size / 1e6, "MB")

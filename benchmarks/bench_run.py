@@ -5,11 +5,10 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import REPRO, ROOT, Figure, timed
+from benchmarks.harness import REPRO, Figure, copies, timed
 from tests.support.command import Repro
 from tests.support.server import Server
 
-ROUNDS = 9
 WARM = {
     "numpy": ("numpy-matmul-order", "c-order"),
     "Catalyst": ("catalyst-grad-vmap", "forward"),
@@ -23,42 +22,38 @@ sys.exit(1)
 """
 
 
-def _warm(workspace: Path) -> Iterator[Figure]:
-    """The whole command's time, less the script's own in that same run. A proxy counts attempts to connect."""
+def _warm(workspace: Path, scale: int) -> Iterator[Figure]:
+    """The whole command's time, less the scripts' own in that same run. A proxy counts attempts to connect."""
     proxy = Server()
     proxied = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy.url)
     for name, (case, variant) in WARM.items():
-        command = (*REPRO, "run", ROOT / "cases" / case, "--variant", variant, "--json", "-")
+        cases = copies(case, workspace / "warm", scale)
+        command = (*REPRO, "run", *cases, "--variant", variant, "-j", "1", "--json", "-")
         timed(*command, cwd=workspace)
-        runs = [timed(*command, cwd=workspace, env=proxied) for _ in range(ROUNDS)]
-        added = [run.seconds - json.loads(run.stdout)["results"][0]["seconds"] for run in runs]
-        yield Figure(f"a warm {name} run adds", statistics.median(added), "s", at_most=0.6)
+        runs = [timed(*command, cwd=workspace, env=proxied) for _ in range(9 if scale == 1 else 3)]
+        added = [run.seconds - sum(each["seconds"] for each in json.loads(run.stdout)["results"]) for run in runs]
+        yield Figure(f"a warm run of {scale} {name} adds", statistics.median(added), "s", at_most=0.6 * scale)
     yield Figure("connections made by warm runs", proxy.connections, "", at_most=0)
     proxy.close()
 
 
-def _listing(workspace: Path) -> Iterator[Figure]:
-    source = ROOT / "cases" / "catalyst-grad-vmap"
-    spec, script = (source / "case.toml").read_text(), (source / "repro.py").read_text()
-    for count in (1000, 10_000):
-        for number in range(count):
-            Repro(workspace).case(f"case-{number}", spec, {"repro.py": script})
-        runs = [timed(*REPRO, "list", cwd=workspace) for _ in range(3)]
-        assert len(runs[0].stdout.splitlines()) == count
-        seconds = statistics.median(run.seconds for run in runs)
-        yield Figure(f"listing {count:,} cases", seconds, "s", at_most=2 if count == 1000 else None)
+def _listing(workspace: Path, scale: int) -> Iterator[Figure]:
+    count = len(copies("catalyst-grad-vmap", workspace / "cases", 1000 * scale))
+    runs = [timed(*REPRO, "list", cwd=workspace) for _ in range(3)]
+    assert len(runs[0].stdout.splitlines()) == count
+    yield Figure(f"listing {count:,} cases", statistics.median(run.seconds for run in runs), "s", at_most=2 * scale)
 
 
-def _flood(workspace: Path) -> Iterator[Figure]:
-    for name, blocks, end in (("1 GB of lines", 1000, "\n"), ("1 GB in one line", 1000, "."), ("10 GB", 10_000, "\n")):
+def _flood(workspace: Path, scale: int) -> Iterator[Figure]:
+    for name, end in ((f"{scale} GB of lines", "\n"), (f"{scale} GB in one line", ".")):
         bug = 'outcome = "compiler_crash"\nmatch = "half+way"'
-        folder = Repro(workspace).python_case(FLOOD.format(blocks=blocks, end=end), name="flood", bug=bug)
+        folder = Repro(workspace).python_case(FLOOD.format(blocks=1000 * scale, end=end), name="flood", bug=bug)
         run = timed(*REPRO, "run", folder, cwd=workspace)
         yield Figure(f"{name}, memory", run.megabytes, "MB", at_most=200)
         yield Figure(f"{name}, time", run.seconds, "s")
 
 
-def measure(workspace: Path) -> Iterator[Figure]:
-    yield from _warm(workspace)
-    yield from _listing(workspace)
-    yield from _flood(workspace)
+def measure(workspace: Path, scale: int) -> Iterator[Figure]:
+    yield from _warm(workspace, scale)
+    yield from _listing(workspace, scale)
+    yield from _flood(workspace, scale)

@@ -1,6 +1,7 @@
 """What every benchmark uses: a workspace, a timed command, and a figure with its target."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,11 @@ class Figure:
         too_high = self.at_most is not None and self.value > self.at_most
         return not too_high and not (self.at_least is not None and self.value < self.at_least)
 
+    def __str__(self) -> str:
+        bounds = (("at most", self.at_most), ("at least", self.at_least))
+        target = "".join(f"  (target: {words} {bound:g})" for words, bound in bounds if bound is not None)
+        return f"{self.name}: {self.value:,.2f} {self.unit}{target}{'' if self.met else '  MISSED'}"
+
 
 @dataclass(frozen=True)
 class Timed:
@@ -32,6 +38,11 @@ class Timed:
     megabytes: float
     """The peak resident size of the largest process."""
     stdout: str
+
+
+def copies(case: str, folder: Path, count: int) -> list[Path]:
+    """A shipped case, under that many names."""
+    return [shutil.copytree(ROOT / "cases" / case, folder / f"{case}-{number}") for number in range(count)]
 
 
 def timed(*argv: str | Path, cwd: Path, env: dict[str, str] | None = None, ok: tuple[int, ...] = (0,)) -> Timed:

@@ -9,13 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestrator.search import flaky
-from orchestrator.search.bisect import Row, changes, search
+from orchestrator.search.bisect import Row, changes
 
 BUG, OK, OTHER = "bug", "ok", "other"
 
 
 def run(labels, pin, **options):
-    return search(Row(len(labels), pin, OK, **options), labels.__getitem__)
+    row, known = Row(len(labels), pin, OK, **options), {}
+    while wanted := row.wanted(known):
+        known[wanted[0]] = labels[wanted[0]]
+    return known
 
 
 def scan(labels):

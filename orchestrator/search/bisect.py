@@ -6,7 +6,7 @@ run in parallel and a search can resume.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -99,14 +99,6 @@ def _open(points: Sequence[int], known: Mapping[int, Label]) -> list[tuple[int, 
     if gaps and len(points) < 2 * math.log2(points[-1] - points[0]) + 6:
         return [max(gaps, key=lambda gap: gap[1] - gap[0])]
     return []
-
-
-def search(row: Row, probe: Callable[[int], Label], known: Mapping[int, Label] | None = None) -> dict[int, Label]:
-    """Run a search to its end, one probe at a time."""
-    found = dict(known or {})
-    while wanted := row.wanted(found):
-        found[wanted[0]] = probe(wanted[0])
-    return found
 
 
 def changes(known: Mapping[int, Label]) -> list[tuple[int, int]]:
