@@ -10,6 +10,7 @@ from tests.support.server import closed_url
 
 pytestmark = pytest.mark.julia
 each_julia = pytest.mark.parametrize("version", ["1.9.4", "1.10.4", "1.12.5"])
+oldest_too = pytest.mark.parametrize("version", ["1.6.5", "1.9.4", "1.10.4", "1.12.5"])
 
 ARTIFACT = 'using Artifacts\nword() = read(joinpath(artifact"words", "word.txt"), String)'
 
@@ -50,7 +51,7 @@ def project(repro, compat="=1.0.0"):
     return folder
 
 
-@each_julia
+@oldest_too
 def test_dates_yanks_and_conflicts(repro, world, case):
     more = '[variants.yanked]\nwith = { app = "v1.5.0" }\n[variants.conflict]\nwith = { App = "3.0.0", Dep = "1.0.0" }'
     case(more=more)
@@ -80,13 +81,13 @@ def test_an_artifact_a_build_number_and_an_extension_are_ready_before_the_script
     assert "precompiled Host" in done.stderr
 
 
-@each_julia
+@oldest_too
 def test_a_lock_replaces_resolution_and_a_stale_one_is_refused(repro, world, case, version):
     folder = project(repro)
     case('project = "app"')
     assert repro("lock").code == 0
     manifest = (folder / "Manifest.toml").read_text()
-    assert (f'julia_version = "{version}"' in manifest, "127.0.0.1" in manifest) == (True, False)
+    assert ("git-tree-sha1" in manifest, "127.0.0.1" in manifest) == (True, False)
     git(world.registry, "checkout", "-q", "--orphan", "no-history")
     git(world.registry, "commit", "-q", "-m", "Squash", when="2024-01-01")
     assert resolved(repro.run(env={"REPRO_HOME": str(repro.folder / "other")})) == ("1.0.0", "1.1.0")
@@ -138,6 +139,7 @@ def test_pins_and_modes(repro, case, julia, args, want):
     assert resolved(repro.run(*args)) == want
 
 
+@pytest.mark.parametrize("version", ["1.6.5", "1.12.5"])
 def test_held_versions_stay_where_they_fit_even_when_one_must_move(repro, world, case):
     world.release("Side", "1.0.0", "2022-02-01")
     world.release("Top", "1.0.0", "2022-02-02", deps={"Dep": "1", "Side": "1"})
@@ -189,7 +191,7 @@ def test_a_lock_needs_only_the_package_server_where_the_registry_is_general(repr
     assert resolved(repro.run(env=env)) == ("1.0.0", "1.1.0")
 
 
-@each_julia
+@oldest_too
 def test_a_revision_of_a_package_in_a_subfolder(repro, case):
     source = repro.folder / "monorepo"
     files = {f"lib/App/{path}": text for path, text in package_files("App", "9.0.0", "import Dep", ["Dep"]).items()}

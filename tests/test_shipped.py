@@ -37,7 +37,6 @@ def test_the_default_run_through_nox(online):
 
 @pytest.mark.julia
 def test_every_julia_script_parses_in_every_variant(repro, real_julia):
-
     sources = sorted({cell.source for cell in pinned_cells(select(root=CASES)) if cell.script.endswith(".jl")})
     check = "for source in ARGS; Base.JuliaSyntax.parseall(Expr, source); end; print(length(ARGS))"
     done = subprocess.run([real_julia("1.10.4"), "--startup-file=no", "-e", check, "--", *sources], capture_output=True)

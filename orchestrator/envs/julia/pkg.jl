@@ -36,7 +36,7 @@ function restore(held)
 end
 
 function resolve(job)
-    specs = Pkg.PackageSpec[spec(entry) for entry in job["add"]]
+    specs = map(spec, job["add"])
     isempty(specs) ? Pkg.resolve() : Pkg.add(specs; preserve = Pkg.PRESERVE_TIERED)
     restore(job["held"])
 end
