@@ -15,7 +15,10 @@ from orchestrator.report.grid import grids
 from orchestrator.report.junit import junit
 from orchestrator.report.markdown import escape
 from orchestrator.report.summary import summary
+from orchestrator.spec.checks import MAX_CELLS
+from orchestrator.store.logs import excerpt_of
 from orchestrator.store.merge import Merged, merge
+from orchestrator.store.results_file import LARGEST
 from tests.support.results import hostile, raw, result, write, write_bisect
 
 GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -149,3 +152,13 @@ def test_markdown_fits_an_issue_and_keeps_the_news():
     text = summary(Merged(results=[*results, result("correct", case="last")]))
     assert 60_000 < len(text.encode()) <= 65_536
     assert all(part in text for part in ("3,001 cells", "| last/base | expected the bug", "## case-0001", "Cut short"))
+
+
+def test_the_size_limit_admits_the_largest_matrix_and_refuses_more_unread(tmp_path):
+    versions = {f"SomeLongPackageName{number}": "10.10.10" for number in range(300)}
+    large = result(versions=versions, evidence=["x" * 400] * 8, excerpt=excerpt_of("line\n" * 10_000))
+    assert len(Merged(results=(large,)).model_dump_json(indent=1)) * MAX_CELLS < LARGEST
+    with (tmp_path / "sparse.json").open("wb") as file:
+        file.truncate(LARGEST + 1)
+    with pytest.raises(UsageError, match="larger than the limit of 2 GiB"):
+        merge([tmp_path / "sparse.json"])

@@ -12,7 +12,8 @@ from orchestrator.files import read_text
 from orchestrator.store.result import Record, Result
 
 FORMAT = 1
-LARGEST = 2**29
+LARGEST = 2**31
+"""Bytes. It must hold the results of the largest matrix, or we would refuse a file of our own."""
 MAX_SHARDS = 10_000
 
 R = TypeVar("R", bound=Record)
@@ -42,7 +43,7 @@ def read_json(path: Path) -> dict[str, Any]:
     """A file of ours, in a format that this release knows."""
     try:
         if path.stat().st_size > LARGEST:
-            raise UsageError(f"{path} is larger than the limit of {LARGEST // 2**20} MiB")
+            raise UsageError(f"{path} is larger than the limit of {LARGEST // 2**30} GiB")
         text = read_text(path)
         data = json.loads(text)
         if re.search(r"\\u[dD][89a-fA-F]", text):  # JSON can spell half a surrogate pair, which no output can hold
