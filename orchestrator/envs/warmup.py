@@ -13,6 +13,7 @@ from orchestrator.envs.julia.pkg import DEPOT, Pkg, julia_variables
 from orchestrator.envs.python.ecosystem import site_packages
 from orchestrator.envs.tools import ToolRun, run_tool
 from orchestrator.files import digest, write_whole
+from orchestrator.process import environ
 from orchestrator.spec.request import JULIACALL
 from orchestrator.spec.versions import name_key
 from orchestrator.vocabulary import Cause
@@ -21,7 +22,7 @@ _LOAD_TIMEOUT = 900
 _CODEGEN = re.compile(
     r"-[Og]\d?|-C\S+|--(check-bounds|inline|optimize|min-optlevel|debug-info|pkgimages|cpu-target)=\S+"
 )
-_IMPORT_ALL = "import sys\nfor name in sys.argv[1:]:\n try: __import__(name)\n except BaseException: pass\n"
+_BYTECODE = Path(__file__).with_name("python") / "bytecode.py"
 _LOAD_ALL = """
 for name in keys(get(Base.parsed_toml(Base.active_project()), "deps", Dict()))
     name == "PythonCall" || try Base.require(Main, Symbol(name)) catch end
@@ -34,7 +35,7 @@ def _modules(part: Part) -> list[str]:
     chosen = (each for each in distributions(path=site_packages(part.folder)) if name_key(each.name) in part.direct)
     files = (file.parts for each in chosen for file in each.files or ())
     names = {parts[0].removesuffix(".py") for parts in files if parts[1:] in ((), ("__init__.py",))}
-    return sorted(name for name in names - {JULIACALL, "tests", "test", "setup"} if name.isidentifier())
+    return sorted(name for name in names - {"tests", "test", "setup"} if name.isidentifier())
 
 
 class Warmup:
@@ -56,7 +57,7 @@ class Warmup:
         if julia and self._environment.embedded:
             steps.append((julia, self._embed, (self._flags, self._env, self._environment.key)))
         if python and python.direct:
-            steps.append((python, self._import, ()))
+            steps.append((python, self._compile, ()))
         for part, step, inputs in steps:
             name = f".repro-warm-{digest(part.folder.name, step.__name__, inputs)}"
             # Julia's compiled code is in the depot, so a second marker goes wherever that goes.
@@ -68,23 +69,21 @@ class Warmup:
                         for folder in folders:
                             write_whole(folder / name, "")
 
-    def _start(self, argv: Sequence[str | Path]) -> ToolRun:
+    def _start(self, julia: Part, argv: Sequence[str | Path]) -> ToolRun:
         """Run as a script would, except that Julia may write to the shared depot."""
-        julia = self._environment.julia
         with self._cache.scratch() as scratch:
             env = self._environment.variables(scratch, self._flags, self._env)
-            if julia is None:
-                return run_tool(argv, env, self._task, cwd=scratch, timeout=_LOAD_TIMEOUT)
             env |= julia_variables(julia.runtime, julia.folder, [self._environment.depot])
             env |= {name: os.environ[name] for name in ("JULIA_PKG_SERVER",) if name in os.environ}
             with self._cache.lock(DEPOT, self._task):
                 return run_tool(argv, env, self._task, cwd=scratch, timeout=_LOAD_TIMEOUT)
 
-    def _import(self, python: Part) -> None:
-        # This compiles only the modules that get used, a small part of a large environment. A failure is for the
-        # script to show, since it may be the bug.
+    def _compile(self, python: Part) -> None:
+        # A failure costs only time: Python compiles what is missing.
         self._task.say("compiling bytecode")
-        self._start([python.folder / "bin" / "python", "-c", _IMPORT_ALL, *_modules(python)])
+        for site in site_packages(python.folder)[:1]:
+            args: list[str | Path] = [self._cache.use("downloads/bytecode"), site, *_modules(python)]
+            run_tool([python.runtime.executable, "-I", "-S", _BYTECODE, *args], environ.for_script(), self._task)
 
     def _precompile(self, julia: Part) -> None:
         self._task.say("precompiling")
@@ -97,11 +96,11 @@ class Warmup:
             raise done.failure("the Julia packages do not precompile", Cause.BROKEN)
         # Loading fetches lazy artifacts, and compiles any extension that Pkg left out.
         self._task.say("loading the packages once")
-        self._start([julia.runtime.executable, "--startup-file=no", *self._flags, "-e", _LOAD_ALL])
+        self._start(julia, [julia.runtime.executable, "--startup-file=no", *self._flags, "-e", _LOAD_ALL])
 
-    def _embed(self, _: Part) -> None:
+    def _embed(self, julia: Part) -> None:
         assert self._environment.python is not None
         self._task.say("starting Julia inside Python")
-        done = self._start([self._environment.python.folder / "bin" / "python", "-c", f"import {JULIACALL}"])
+        done = self._start(julia, [self._environment.python.folder / "bin" / "python", "-c", f"import {JULIACALL}"])
         if not done.ok:
             raise done.failure("juliacall cannot start Julia", Cause.BROKEN)

@@ -1,0 +1,83 @@
+"""Compiles the modules that importing some packages would load, without running any of their code.
+
+usage: bytecode.py STORE SITE_PACKAGES MODULE...
+
+It runs under the environment's own Python, from 3.8 on. The modules are a small part of a large environment. They are
+found by reading import statements, so some are missed, and those are compiled when a script first loads them.
+Environments share compiled code through STORE, by the hash of its source.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import marshal
+import os
+import re
+import struct
+import sys
+import warnings
+from collections.abc import Iterator
+from importlib.util import MAGIC_NUMBER, cache_from_source
+from pathlib import Path
+
+_ON_LOADING = re.compile(
+    r"\n(?:(?:from|import) (?:[^\n(]*\([^)]*\)|.*)"
+    r"|(?:try|else|if (?!.*(?:TYPE_CHECKING|__name__)).*):.*(?:\n(?: .*)?$)*)",
+    re.MULTILINE,
+)
+"""An import statement at the top level, or a block there that may hold some."""
+_IMPORT = re.compile(r"^ *(?:from (\.*)([\w.]*) )?import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def imported_by(source: str, package: list[str]) -> Iterator[str]:
+    """Dotted names, not all of which are modules."""
+    for dots, origin, names in _IMPORT.findall("".join(_ON_LOADING.findall(f"\n{source}"))):
+        base = package[: len(package) - len(dots) + 1] if dots else []
+        for name in re.findall(r"([\w.*]+)(?: as \w+)?", re.sub(r"#.*", "", names)):
+            yield ".".join(filter(None, (*base, origin, name)))
+
+
+def write(path: Path, data: bytes) -> None:
+    """Whole or not at all: Python fails on half a file of bytecode."""
+    if not path.parent.is_dir():
+        path.parent.mkdir(exist_ok=True)
+    draft = Path(f"{path}.{os.getpid()}")
+    draft.write_bytes(data)
+    draft.replace(path)
+
+
+def compiled(source: bytes, file: Path, store: Path) -> bytes:
+    """Python corrects the file name in the code when it loads it."""
+    kept = store / hashlib.sha256(sys.version.encode() + source).hexdigest()
+    with contextlib.suppress(OSError):
+        data = kept.read_bytes()
+        if hashlib.sha256(data[32:]).digest() == data[:32]:
+            return data[32:]
+    code = marshal.dumps(compile(source, str(file), "exec", dont_inherit=True))
+    kept.write_bytes(hashlib.sha256(code).digest() + code)
+    return code
+
+
+def main(store: Path, site: Path, modules: list[str]) -> None:
+    warnings.simplefilter("ignore")
+    store.mkdir(parents=True, exist_ok=True)
+    seen = {""}
+    while modules:
+        name = modules.pop()
+        if name in seen:
+            continue
+        seen.add(name)
+        modules.append(name.rpartition(".")[0])
+        stem = f"{site}/{name.replace('.', '/')}"
+        for file in map(Path, filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py"))):
+            source, status = file.read_bytes(), file.stat()
+            # A module that does not compile is for the script to show, since that may be the bug.
+            with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+                header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)
+                write(Path(cache_from_source(str(file))), header + compiled(source, file, store))
+            modules += imported_by(source.decode(errors="replace"), list(file.parent.relative_to(site).parts))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
