@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
@@ -62,10 +63,12 @@ class Engine:
         self._cancel = threading.Event()
         self._memory = MemoryBudget(resources.usable_memory())
         # Builds mostly wait for the network or for each other, so they have threads of their own.
-        self._builders = ThreadPoolExecutor(self.jobs + 1, "build")
+        self._builders = ThreadPoolExecutor(self.jobs + 2, "build")
         # Julia's packages take turns at the depot, for minutes each, and must not keep the others waiting.
         self._julia_builders = ThreadPoolExecutor(1, "build-julia")
         self._runners = ThreadPoolExecutor(self.jobs, "run")
+        # Controls go first: cells wait for them, and a late one would leave cores idle at the end.
+        self._ready: dict[bool, deque[Callable[[], None]]] = {True: deque(), False: deque()}
         self._guard = threading.RLock()
         self._environments: dict[object, Future[Environment]] = {}
         self._results: dict[Cell, Future[Result]] = {}
@@ -132,13 +135,19 @@ class Engine:
                 result.set_exception(error)
 
         def start() -> None:
+            self._ready[cell.control].append(work)
             try:
-                self._runners.submit(work)
+                self._runners.submit(self._run_next)
             except RuntimeError:  # the engine has been stopped
                 result.set_exception(Cancelled("interrupted"))
 
         _after([environment, *controls], start)
         return result
+
+    def _run_next(self) -> None:
+        with self._guard:
+            work = (self._ready[True] or self._ready[False]).popleft()
+        work()
 
     def _finish(self, cell: Cell, building: Future[Environment], controls: Sequence[Result]) -> Result:
         cell, environment = replace(cell, sandbox=cell.sandbox or self._sandbox), None

@@ -30,14 +30,15 @@ def usable_memory() -> int:
     return int(0.8 * min([psutil.virtual_memory().total, *_container_limit("memory.max")]))
 
 
-def tree_exceeds(root: int, limit: int, skip: int = 0) -> bool:
-    """Whether a process's descendants, without the first `skip`, hold more than `limit` bytes."""
+def headroom(root: int, limit: int, skip: int = 0) -> int:
+    """The bytes that a process's descendants, without the first `skip`, may still take; negative past `limit`."""
     try:
         tree = psutil.Process(root).children(recursive=True)[skip:]
     except psutil.Error:
-        return False
+        return limit
     # Resident sizes are cheap to read, but count a shared page once for each process that maps it.
-    return _total(tree, exact=False) > limit and (len(tree) == 1 or _total(tree, exact=True) > limit)
+    left = limit - _total(tree, exact=False)
+    return limit - _total(tree, exact=True) if left < 0 and len(tree) > 1 else left
 
 
 def _total(tree: list[psutil.Process], *, exact: bool) -> int:

@@ -24,7 +24,8 @@ Sink = Callable[[Stream, bytes], None]
 
 _WARDEN = Path(__file__).with_name("warden.py")
 _TICK = 0.05
-_LARGE = 2**32
+_FASTEST_GROWTH = 2**34
+"""Bytes a second, which is more than a process can fill."""
 _GRACE = 1.0
 """Seconds between the signal that asks for a backtrace and SIGKILL."""
 
@@ -139,18 +140,25 @@ class _Watch:
 
     def _enforce(self) -> None:
         now, launch = time.monotonic(), self.launch
-        if now < self.next_check or self.start is None:
+        if self.start is None:
             return
-        # Walking the tree costs milliseconds, and a large limit takes long to reach.
-        self.next_check = now + (_TICK if launch.memory and launch.memory < _LARGE else 4 * _TICK)
         if now >= self.kill_at:
             self._signal(signal.SIGKILL)
-        if launch.memory and resources.tree_exceeds(self.warden.pid, launch.memory, skip=int(bool(launch.sandbox))):
+            self.kill_at = float("inf")
+        if self._over_memory(now):
             self.stopped = self.stopped or Outcome.OUT_OF_MEMORY
             self._signal(signal.SIGKILL)
         elif not self.stopped and launch.timeout and now - self.start > launch.timeout:
             self.stopped, self.kill_at = Outcome.TIMEOUT, now + _GRACE
             self._signal(launch.backtrace_signal)
+
+    def _over_memory(self, now: float) -> bool:
+        if not self.launch.memory or now < self.next_check:
+            return False
+        left = resources.headroom(self.warden.pid, self.launch.memory, skip=int(bool(self.launch.sandbox)))
+        # Walking the tree costs milliseconds, so it waits until the limit could have been reached.
+        self.next_check = now + min(max(_TICK, left / _FASTEST_GROWTH), 1)
+        return left < 0
 
     def _ending(self) -> RawRun:
         said = {word: rest for word, *rest in map(str.split, self.heard.decode().splitlines())}
