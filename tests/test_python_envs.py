@@ -77,6 +77,30 @@ def test_pins_that_cannot_be_had(repro, packages, python, cause, text):
     assert not list(repro.home.glob("python-envs/*"))
 
 
+def test_a_wheel_that_lists_wrong_sizes_causes_no_second_install(repro, index):
+    index.release("dep", "1.0", "2020-01-01", misrecorded=True)
+    index.release("app", "1.0", "2020-01-01", requires=["dep"])
+    case(repro)
+    assert repro("lock").code == 0
+    index.requests.clear()
+    assert resolved(repro.run(env={"REPRO_HOME": str(repro.folder / "other")})) == ("1.0", "1.0")
+    downloads = [path for path in index.requests if path.endswith(".whl")]
+    assert sorted(downloads) == ["/files/app-1.0-py3-none-any.whl", "/files/dep-1.0-py3-none-any.whl"]
+
+
+def test_a_conflict_names_every_date_that_was_tried(repro, packages):
+    case(repro)
+    detail = repro.run("--with", "app=3.0", "--with", "dep=1.0")["base"]["detail"]
+    assert detail.endswith("as of 2023-01-03, nor as of 2023-02-02, 2023-07-02, 2024-01-03")
+
+
+def test_a_repositorys_password_is_never_shown_or_stored(repro, packages, server):
+    case(repro)
+    done = repro.run("--with", f"app=git+{server.url.replace('://', '://user:hunter2@')}/app.git@main")
+    assert done["base"]["outcome"] == "env_error"
+    assert "hunter2" not in done.stdout + done.stderr
+
+
 def test_an_index_without_dates_is_never_taken_for_a_dated_one(repro, index):
     index.release("dep", "1.0", None)
     index.release("app", "1.0", None, requires=["dep"])

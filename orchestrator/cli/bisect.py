@@ -11,7 +11,7 @@ from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import Engine
 from orchestrator.errors import UsageError
 from orchestrator.report import bisection, terminal
-from orchestrator.report.progress import Progress
+from orchestrator.report.progress import ProbeProgress
 from orchestrator.spec.cells import moves_by_case
 from orchestrator.spec.models import BASE
 from orchestrator.store.bisection import short
@@ -54,7 +54,7 @@ def command(
             "--write records a range of releases for the case itself, so not with --over date or --variant"
         )
     check_writable(json_file, markdown, case.file if write else None)
-    with Progress() as progress, Engine(jobs, progress, reuse=True, sandbox=sandbox) as engine:
+    with ProbeProgress() as progress, Engine(jobs, progress, reuse=True, sandbox=sandbox) as engine:
         search = Bisection(question, engine)
         try:
             answer = search.run()

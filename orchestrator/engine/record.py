@@ -115,7 +115,7 @@ def ran(cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: i
         runs=runs,
         hits=hits,
         detail="the control failed, so this environment says nothing about the bug" if failed_control else None,
-        log=save_log(home, cell.label, shown.log) if home else None,
+        log=save_log(home, redact(cell.label), shown.log) if home else None,
         excerpt=excerpt_of(shown.log),
         fingerprint=fingerprint(cell, environment),
     )
@@ -136,7 +136,7 @@ def unbuilt(cell: Cell, environment: Environment | None, error: EnvError, home: 
         signature=scrub(str(error)),
         detail=str(error),
         evidence=tuple(lines[max(start, 0) :][:6]),
-        log=save_log(home, cell.label, text) if home else None,
+        log=save_log(home, redact(cell.label), text) if home else None,
         excerpt=excerpt_of(text),
     )
 

@@ -125,15 +125,18 @@ class Resolver:
             return None
 
     def _first_that_resolves(self, plan: Plan, dates: Iterator[date]) -> Resolution:
-        day = next(dates)
-        while True:
+        failures: list[tuple[date, EnvError]] = []
+        for day in dates:
             self._task.say(f"resolving as of {day}")
             try:
                 return self._ecosystem.resolve(replace(plan, as_of=day), self._task)
             except EnvError as error:
-                if error.cause is not Cause.UNRESOLVABLE or (later := next(dates, None)) is None:
+                if error.cause is not Cause.UNRESOLVABLE:
                     raise
-                day = later
+                failures.append((day, error))
+        (_, first), *later = failures
+        also = f", nor as of {', '.join(str(day) for day, _ in later)}" if later else ""
+        raise EnvError(first.cause, f"{first}{also}", first.output)
 
 
 def _widened(era: date) -> Iterator[date]:

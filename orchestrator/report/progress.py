@@ -10,7 +10,13 @@ from rich.text import Text
 from orchestrator.engine.observer import Observer
 from orchestrator.report import words
 from orchestrator.report.terminal import make_console, say, style_of
+from orchestrator.store.bisection import short
 from orchestrator.store.result import Result
+
+
+def _brief(text: str) -> str:
+    """Commits as people quote them. That also drops a URL's credentials."""
+    return re.sub(r"git\+\S+@([^\s,#\]]+)[^\s,\]]*", lambda found: f"git@{short(found[1])}", text)
 
 
 class Progress(Observer):
@@ -35,7 +41,10 @@ class Progress(Observer):
 
     def _render(self) -> Group:
         now = time.monotonic()
-        lines = [f"{now - since:5.0f} s  {subject}: {doing}" for subject, (doing, since) in self._active.copy().items()]
+        lines = [
+            f"{now - since:5.0f} s  {_brief(subject)}: {doing}"
+            for subject, (doing, since) in self._active.copy().items()
+        ]
         if self._total:
             lines.append(f"{self._done} of {words.plural(self._total, 'cell')} done")
         return Group(*(Text(words.one_line(line), "dim", no_wrap=True, overflow="ellipsis") for line in lines))
@@ -47,15 +56,20 @@ class Progress(Observer):
         before, since = self._active.get(subject, ("", time.monotonic()))
         self._active[subject] = doing, since
         if not self._live and not (before and re.match(r"running \d", doing)):
-            say(self._console, words.one_line(f"... {subject}: {doing}"))
+            say(self._console, words.one_line(f"... {_brief(subject)}: {doing}"))
 
     def finished(self, result: Result) -> None:
         with self._guard:
             self._done += 1
             count = f"[{self._done}/{self._total}] " if self._total else ""
         if not (self._live and self._total):  # the table will say it
-            line = f"{count}{result.label}: {words.standing(result)}, {words.what_happened(result)}"
+            line = f"{count}{_brief(result.label)}: {words.standing(result)}, {words.what_happened(result)}"
             say(self._console, words.one_line(line) + (" (reused)" if result.reused else ""), style_of(result))
 
     def note(self, message: str) -> None:
         say(self._console, f"note: {message}", "yellow")
+
+
+class ProbeProgress(Progress):
+    def finished(self, result: Result) -> None:
+        super().finished(result.as_probe())

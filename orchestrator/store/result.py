@@ -84,6 +84,10 @@ class Result(Record):
         """An untested cell is neither as expected nor unexpected."""
         return not self.as_expected and self.verdict is not Verdict.UNTESTED
 
+    def as_probe(self) -> "Result":
+        """For showing. A bisect asks what a version does, so no answer is a surprise."""
+        return self.model_copy(update={"as_expected": True})
+
 
 def untested_exit(results: Sequence[Result], *, strict: bool) -> Exit:
     untested = [result for result in results if result.verdict is Verdict.UNTESTED]

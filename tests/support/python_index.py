@@ -9,7 +9,7 @@ import zipfile
 from tests.support.server import Server
 
 
-def wheel(name, version, code, requires):
+def wheel(name, version, code, requires, misrecorded):
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
@@ -20,6 +20,7 @@ def wheel(name, version, code, requires):
     }
     sums = {path: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=") for path, data in files.items()}
     record = "".join(f"{path},sha256={sums[path].decode()},{len(data)}\n" for path, data in files.items())
+    files[f"{module}.py"] += b"# added after the sizes were listed\n" * misrecorded
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as out:
         for path, data in {**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n"}.items():
@@ -33,9 +34,9 @@ class PythonIndex(Server):
         self._files = {}
         self.env = {"UV_DEFAULT_INDEX": f"{self.url}/simple/"}
 
-    def release(self, name, version, when, code="", requires=(), yanked=False):
+    def release(self, name, version, when, code="", requires=(), yanked=False, misrecorded=False):
         """Publish a one-module package, which has VERSION and `code`. `when` is a date or a timestamp."""
-        filename, data = wheel(name, version, code, requires)
+        filename, data = wheel(name, version, code, requires, misrecorded)
         self.pages[f"/files/{filename}"] = data
         entry = {
             "filename": filename,

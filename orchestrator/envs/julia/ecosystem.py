@@ -17,7 +17,7 @@ from orchestrator.files import digest
 from orchestrator.spec.locks import Lock, locks_of, manifest_entries
 from orchestrator.spec.project import PREFERENCES_FILE, PROJECT_FILE
 from orchestrator.spec.request import Side
-from orchestrator.spec.versions import GitRef, is_release, name_key
+from orchestrator.spec.versions import ANY, GitRef, is_release, name_key
 from orchestrator.vocabulary import Cause
 
 KIND = "julia-envs"
@@ -86,7 +86,7 @@ class JuliaPackages:
             server = "" if offline else self.pkg.usable_server(plan.runtime, task)
             done = self.pkg.run(plan.runtime, project, scratch, ("resolve", scratch / "job.toml"), task, server=server)
             if not done.ok:
-                pins = ", ".join(f"{pin.name} {pin.version}" for pin in plan.pins)
+                pins = ", ".join(f"{pin.name} {pin.version}".removesuffix(f" {ANY}") for pin in plan.pins)
                 problem = f"{pins} cannot be resolved for Julia {plan.runtime.version} as of {plan.as_of}"
                 raise self.pkg.diagnose(done, plan.runtime, problem, task)
             files = [(project / name).read_text(encoding="utf-8") for name in (PROJECT_FILE, MANIFEST)]

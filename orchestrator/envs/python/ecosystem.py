@@ -120,8 +120,9 @@ class PythonPackages:
                 cutoff = _cutoff(resolution.as_of, (Pin(*entry) for entry in resolution.versions.items()))
                 args = ("pip", "install", "--no-deps", "-r", "lock.txt", "--python", f"{folder}/bin/python", *cutoff)
                 done = run_uv(args, self._cache, task, cwd=folder)
-                if done.ok and not _as_recorded(folder):  # an edit to an environment reaches uv's cache, by its links
-                    done = run_uv((*args, "--reinstall", "--no-cache"), self._cache, task, cwd=folder)
+                if done.ok and (edited := _edited(folder, before=(folder / "lock.txt").stat().st_mtime_ns)):
+                    again = (f"--reinstall-package={name}" for name in edited)
+                    done = run_uv((*args, *again, "--no-cache"), self._cache, task, cwd=folder)
             if not done.ok:
                 unfit = Cause.UNAVAILABLE if "No solution found" in done.log else None
                 raise done.failure("uv cannot install the packages", network_cause(done.log) or unfit)
@@ -132,15 +133,24 @@ class PythonPackages:
         return self._cache.ensure(KIND, digest(runtime.executable, runtime.version, resolution.lock), build, task)[0]
 
 
-def _as_recorded(folder: Path) -> bool:
-    """Whether the installed files have the sizes that their wheels list."""
-    sizes: dict[Path, list[int]] = {}  # two wheels may own one file
+def _edited(folder: Path, before: int) -> list[str]:
+    """The packages whose files are not the sizes that their wheels list.
+
+    An edit to one environment reaches the next through uv's cache, since they are links into it. But some wheels list
+    wrong sizes, so a file that has only just been unpacked is taken as it is.
+    """
+    owners: dict[Path, dict[str, int]] = {}  # two wheels may own one file
     for site in map(Path, site_packages(folder)):
         for record in site.glob("*.dist-info/RECORD"):
             for name, *_, size in filter(None, csv.reader(record.read_text(encoding="utf-8").splitlines())):
                 if size.isdigit():
-                    sizes.setdefault(site / name, []).append(int(size))
-    return all(path.is_file() and path.stat().st_size in listed for path, listed in sizes.items())
+                    owners.setdefault(site / name, {})[record.parent.name.partition("-")[0]] = int(size)
+    edited = set[str]()
+    for path, sizes in owners.items():
+        status = path.stat() if path.is_file() else None
+        if status is None or (status.st_size not in sizes.values() and status.st_mtime_ns < before):
+            edited.update(sizes)
+    return sorted(edited)
 
 
 def site_packages(folder: Path) -> list[str]:
