@@ -49,6 +49,7 @@ def test_a_bug_with_two_good_ends_is_found_recorded_and_then_free_to_repeat(repr
     done = bisect(repro, "--write", "--markdown", "answer.md")
     assert edges(done) == [("1.3", "1.4", "introduced", [], "1.4"), ("1.6", "1.7", "fixed", [], "1.7")]
     assert "Introduced in app 1.4" in done.stderr
+    assert "[app=1.3]: correct, passed" in done.stderr
     assert "Fixed in app 1.7" in (repro.folder / "answer.md").read_text().replace("\\", "")
     assert {probe["runs"] for probe in done.json["probes"] if probe["versions"]["app"] in ("1.3", "1.4")} == {3}
     spec = (folder / "case.toml").read_text()
@@ -181,6 +182,8 @@ def test_a_boundary_is_narrowed_to_one_commit(repro, index):
     done = bisect(repro, "--repo", source)
     assert edges(done) == [(shas[2], shas[3], "fixed", [], shas[3])]
     assert f"Fixed in app commit {shas[3][:8]} (Change 3), between 1.0 and 1.1" in done.stderr
+    assert f"[app=git@{shas[3][:8]}]: correct" in done.stderr
+    assert f"{shas[2][:8]} reproduced, {shas[3][:8]} correct" in done.json["notes"][-1]
     assert edges(bisect(repro, "--repo", source, "--from", shas[0], "--to", "main")) == edges(done)
 
 

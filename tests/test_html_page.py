@@ -85,6 +85,7 @@ def test_timelines_and_likely_duplicates(show, tmp_path):
     assert page.locator("#duplicates td").all_text_contents() == ["SIGSEGV in mark", "first, second"]
     stretches = ["correct 1.0 to 1.1", "reproduced 1.2", "abcdabcd reproduced"]
     expect(page.locator(".timeline li")).to_contain_text(stretches, use_inner_text=True)
+    expect(page.locator(".timeline .unexpected")).to_have_count(0)
     page.locator(".timeline").get_by_role("button", name="1.2").click()
     expect(page.locator("#label")).to_have_text("bisected/base [lib=1.2]")
 

@@ -16,7 +16,7 @@ from orchestrator.errors import EnvError
 from orchestrator.search import flaky
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.request import language_of
-from orchestrator.store.bisection import BisectFile, Boundary, Change
+from orchestrator.store.bisection import BisectFile, Boundary, Change, short
 from orchestrator.store.result import Result
 from orchestrator.vocabulary import Deps, Language, Verdict
 
@@ -160,6 +160,10 @@ class Bisection:
             )
             return []
         walk.search(outward=False)
+        probed = (f"{short(sha)} {walk.results[sha].verdict}" for sha in axis.versions if sha in walk.results)
+        self._notes.append(
+            f"Probed, of the {len(axis.versions)} commits from {' to '.join(releases)}: {', '.join(probed)}."
+        )
         return [self._examine(walk, *change).model_copy(update={"releases": releases}) for change in walk.changes()]
 
     def answer(self) -> BisectFile:

@@ -87,7 +87,12 @@ def _link(url: str | None) -> str | None:
     return url if url and re.match(r"https?://", url) else None
 
 
+def _unjudged(file: BisectFile) -> BisectFile:
+    return file.model_copy(update={"probes": tuple(probe.as_probe() for probe in file.probes)})
+
+
 def html(merged: Merged) -> str:
+    merged = merged.model_copy(update={"bisections": tuple(map(_unjudged, merged.bisections))})
     cells = [*merged.results, *(probe for file in merged.bisections for probe in file.probes)]
     numbers = {id(cell): number for number, cell in enumerate(cells)}
     changed = {cell_key(change): changes.kind_name(change.kind) for change in merged.changes or ()}
