@@ -16,7 +16,8 @@ from orchestrator.errors import EnvError
 from orchestrator.search import flaky
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.request import language_of
-from orchestrator.store.bisection import BisectFile, Boundary, Change, short
+from orchestrator.spec.versions import short
+from orchestrator.store.bisection import BisectFile, Boundary, Change
 from orchestrator.store.result import Result
 from orchestrator.vocabulary import Deps, Language, Verdict
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from orchestrator.spec.versions import DATE
-from orchestrator.store.bisection import Boundary, Change, Stretch, short
+from orchestrator.spec.versions import DATE, short
+from orchestrator.store.bisection import Boundary, Change, Stretch
 from orchestrator.vocabulary import Verdict
 
 _STATES = {Verdict.REPRODUCED: "the bug", Verdict.CORRECT: "correct", Verdict.DIFFERENT: "another failure"}

@@ -14,7 +14,7 @@ from orchestrator.report import bisection, terminal
 from orchestrator.report.progress import ProbeProgress
 from orchestrator.spec.cells import moves_by_case
 from orchestrator.spec.models import BASE
-from orchestrator.store.bisection import short
+from orchestrator.spec.versions import short
 from orchestrator.vocabulary import Deps, Exit, Verdict
 
 Over = Annotated[

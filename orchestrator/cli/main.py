@@ -1,6 +1,7 @@
 """The `repro` command, and the one place where errors are caught."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -63,7 +64,12 @@ def make_app(args: Sequence[str]) -> typer.Typer:
 
 def _dispatch(args: Sequence[str]) -> int:
     try:
-        make_app(args)(args, prog_name="repro")
+        # What is imported lives to the end, so the collector need not look at it, now or at exit.
+        gc.disable()
+        app = make_app(args)
+        gc.freeze()
+        gc.enable()
+        app(args, prog_name="repro")
     except SystemExit as end:
         return int(end.code or 0)
     except KeyboardInterrupt:

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from orchestrator.report import terminal, words
 from orchestrator.report.markdown import escape
-from orchestrator.store.bisection import BisectFile, Stretch, short
+from orchestrator.spec.versions import short
+from orchestrator.store.bisection import BisectFile, Stretch
 from orchestrator.vocabulary import Verdict
 
 _HEADINGS = ("verdict", "how it is known", "signature")

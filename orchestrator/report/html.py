@@ -14,9 +14,9 @@ from markupsafe import Markup
 from orchestrator.report import changes, words
 from orchestrator.report.duplicates import likely_duplicates
 from orchestrator.report.grid import grids, square_text
-from orchestrator.spec.versions import DATE, version_of
+from orchestrator.spec.versions import DATE, short, version_of
 from orchestrator.store.baseline import cell_key
-from orchestrator.store.bisection import BisectFile, Stretch, short
+from orchestrator.store.bisection import BisectFile, Stretch
 from orchestrator.store.merge import Merged
 from orchestrator.store.result import Result
 from orchestrator.vocabulary import Verdict

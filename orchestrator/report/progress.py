@@ -10,7 +10,7 @@ from rich.text import Text
 from orchestrator.engine.observer import Observer
 from orchestrator.report import words
 from orchestrator.report.terminal import make_console, say, style_of
-from orchestrator.store.bisection import short
+from orchestrator.spec.versions import short
 from orchestrator.store.result import Result
 
 

@@ -45,6 +45,11 @@ class GitRef:
         return f"git+{self.url}@{self.rev}" + (f"#subdirectory={self.subdir}" if self.subdir else "")
 
 
+def short(version: str) -> str:
+    """A commit's hash as people quote it; any other version as it is."""
+    return version[:8] if len(version) >= 40 else version
+
+
 def parse_git(text: str) -> GitRef:
     found = _GIT.fullmatch(text)
     if not found or ".." in (found["subdir"] or "").split("/"):

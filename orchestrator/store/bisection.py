@@ -7,11 +7,6 @@ from orchestrator.store.results_file import FORMAT
 from orchestrator.vocabulary import Deps, Verdict, Word
 
 
-def short(version: str) -> str:
-    """A commit's hash as people quote it; any other version as it is."""
-    return version[:8] if len(version) >= 40 else version
-
-
 class Change(Word):
     INTRODUCED = "introduced"
     FIXED = "fixed"
