@@ -81,6 +81,11 @@ def _is_quoted_source(before: str) -> bool:
     return before.startswith(("    ", "│")) and bool(before.count('"') % 2 or before.count("'") % 2 or "  # " in before)
 
 
+def _holds_any(text: str, needles: tuple[str, ...]) -> bool:
+    # Looking for one character is many times faster, and a flood of numbers or of one line has few of them.
+    return any(needle[0] in text and needle in text for needle in needles)
+
+
 class Scanner:
     """The findings in one stream."""
 
@@ -97,7 +102,7 @@ class Scanner:
         # The end of the text before is searched again, so that a match may span the cut.
         block, base = self._context + text, self._seen - len(self._context)
         for rule, found in self._found.items():
-            if (not found or rule.role in KEEP_LATEST) and any(needle in block for needle in rule.needles):
+            if (not found or rule.role in KEEP_LATEST) and _holds_any(block, rule.needles):
                 self._apply(rule, found, block, base)
         self._seen += len(text)
         lines = block[-_CONTEXT:].split("\n")
