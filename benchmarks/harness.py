@@ -4,13 +4,19 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 REPRO = (sys.executable, "-m", "orchestrator")
+_METER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+"""A process's peak size starts at its parent's, so the parent has to be small."""
 
 
 @dataclass(frozen=True)
@@ -45,18 +51,13 @@ def copies(case: str, folder: Path, count: int) -> list[Path]:
     return [shutil.copytree(ROOT / "cases" / case, folder / f"{case}-{number}") for number in range(count)]
 
 
-def timed(*argv: str | Path, cwd: Path, env: dict[str, str] | None = None, ok: tuple[int, ...] = (0,)) -> Timed:
+def timed(*argv: str | Path, cwd: Path, env: dict[str, str] | None = None) -> Timed:
     """Run a command with `cwd/home` as its REPRO_HOME. One that fails is no measurement, and raises."""
     variables = {**os.environ, "REPRO_HOME": str(cwd / "home"), **(env or {})}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start = time.perf_counter()
-        process = subprocess.Popen(argv, cwd=cwd, env=variables, stdout=out, stderr=err, stdin=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        if process.returncode not in ok:
-            raise RuntimeError(f"{argv} exited {process.returncode}:\n{out.read()[-3000:]}\n{err.read()[-3000:]}")
-        return Timed(seconds, usage.ru_maxrss / 1000, out.read())
+    meter = (sys.executable, "-S", "-c", _METER, *argv)
+    done = subprocess.run(meter, cwd=cwd, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{argv} exited {done.returncode}:\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}")
+    seconds, kibibytes = map(float, done.stderr.split()[-2:])
+    return Timed(seconds, kibibytes * 1024 / 1e6, done.stdout)
