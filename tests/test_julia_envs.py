@@ -88,6 +88,7 @@ def test_a_lock_replaces_resolution_and_a_stale_one_is_refused(repro, world, cas
     assert repro("lock").code == 0
     manifest = (folder / "Manifest.toml").read_text()
     assert ("git-tree-sha1" in manifest, "127.0.0.1" in manifest) == (True, False)
+    assert (f'julia_version = "{version}"' in manifest) == (version != "1.6.5")  # Pkg writes it from 1.7
     git(world.registry, "checkout", "-q", "--orphan", "no-history")
     git(world.registry, "commit", "-q", "-m", "Squash", when="2024-01-01")
     assert resolved(repro.run(env={"REPRO_HOME": str(repro.folder / "other")})) == ("1.0.0", "1.1.0")
@@ -139,7 +140,7 @@ def test_pins_and_modes(repro, case, julia, args, want):
     assert resolved(repro.run(*args)) == want
 
 
-@pytest.mark.parametrize("version", ["1.6.5", "1.12.5"])
+@pytest.mark.parametrize("version", ["1.6.5", "1.10.4", "1.12.5"])
 def test_held_versions_stay_where_they_fit_even_when_one_must_move(repro, world, case):
     world.release("Side", "1.0.0", "2022-02-01")
     world.release("Top", "1.0.0", "2022-02-02", deps={"Dep": "1", "Side": "1"})
