@@ -1,7 +1,9 @@
 """Compiling a package's modules ahead of the first run."""
 
+import fcntl
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,19 @@ def test_environments_share_code_and_keep_their_own_paths(tmp_path, damaged):
     (compiled,) = site.glob("app/__pycache__/two.*.pyc")
     assert (str(tmp_path / "first").encode() in compiled.read_bytes()) != damaged
     assert load(site)[0] == str(site / "app" / "two.py")
+
+
+def test_a_file_that_another_environment_is_compiling_is_waited_for(tmp_path):
+    prepare(tmp_path, "first")
+    (kept,) = (file for file in (tmp_path / "store").iterdir() if b"co_filename" in file.read_bytes())
+    code = kept.read_bytes()
+    with ThreadPoolExecutor() as pool, kept.open("wb") as unfinished:
+        fcntl.flock(unfinished, fcntl.LOCK_EX)
+        second = pool.submit(prepare, tmp_path, "second")
+        assert not wait([second], timeout=1).done
+        unfinished.write(code)
+    (compiled,) = second.result().glob("app/__pycache__/two.*.pyc")
+    assert str(tmp_path / "first").encode() in compiled.read_bytes()
 
 
 def test_a_changed_source_is_not_given_the_old_code(tmp_path):

@@ -10,6 +10,8 @@ Environments share compiled code through STORE, by the hash of its source.
 from __future__ import annotations
 
 import contextlib
+import fcntl
+import gc
 import hashlib
 import marshal
 import os
@@ -49,18 +51,23 @@ def write(path: Path, data: bytes) -> None:
 
 def compiled(source: bytes, file: Path, store: Path) -> bytes:
     """Python corrects the file name in the code when it loads it."""
-    kept = store / hashlib.sha256(sys.version.encode() + source).hexdigest()
-    with contextlib.suppress(OSError):
-        data = kept.read_bytes()
+    with (store / hashlib.sha256(sys.version.encode() + source).hexdigest()).open("a+b") as kept:
+        # Two environments that are built at once fall into step, and would each compile every file that they share.
+        fcntl.flock(kept, fcntl.LOCK_EX)
+        kept.seek(0)
+        data = kept.read()
         if hashlib.sha256(data[32:]).digest() == data[:32]:
             return data[32:]
-    code = marshal.dumps(compile(source, str(file), "exec", dont_inherit=True))
-    kept.write_bytes(hashlib.sha256(code).digest() + code)
-    return code
+        code = marshal.dumps(compile(source, str(file), "exec", dont_inherit=True))
+        if data:
+            kept.truncate(0)
+        kept.write(hashlib.sha256(code).digest() + code)
+        return code
 
 
 def main(store: Path, site: Path, modules: list[str]) -> None:
     warnings.simplefilter("ignore")
+    gc.disable()  # nothing here makes a cycle
     store.mkdir(parents=True, exist_ok=True)
     seen = {""}
     while modules:
