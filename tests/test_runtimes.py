@@ -89,6 +89,18 @@ def test_juliaups_installs_are_used_and_its_launcher_is_not(repro, real_julia):
     assert not (root / "launched").exists()
 
 
+def test_a_python_of_another_series_is_started_only_when_it_is_asked_for(repro):
+    other = repro.folder / "python3.99"
+    other.write_text(f"#!/bin/sh\ntouch {repro.folder}/started")
+    other.chmod(0o755)
+    repro.put_on_path(other)
+    repro.env["REPRO_RUNTIME_SOURCES"] = "installed"
+    repro.python_case("")
+    assert (repro.run()["base"]["outcome"], (repro.folder / "started").exists()) == ("pass", False)
+    assert repro.run("--with", "python=3.99")["base"]["cause"] == "unavailable"
+    assert (repro.folder / "started").exists()
+
+
 def test_a_misspelt_source_is_refused(repro):
     repro.python_case("")
     done = repro("run", env={"REPRO_RUNTIME_SOURCES": "conda_forge"})

@@ -64,21 +64,22 @@ class Runtimes:
     def __init__(self, cache: Cache) -> None:
         self._cache, self.order = cache, source_order()
         self._sources: dict[str, Source] = {each.name: each for each in (Official(cache), CondaForge(cache))}
-        self._listings = Once[tuple[str, Language], dict[str, Any]]()
+        self._listings = Once[tuple[str, Language, tuple[int, ...]], dict[str, Any]]()
 
-    def listing(self, source: str, language: Language, task: Task) -> dict[str, Any]:
-        """What one source offers, by version. It is asked once for each command."""
+    def listing(self, source: str, language: Language, task: Task, series: tuple[int, ...] = ()) -> dict[str, Any]:
+        """What one source offers, by version: of `series` at least. It is asked once for each command."""
 
         def ask() -> dict[str, Any]:
             if source == installed.NAME:
-                offers = {each.version: each for each in reversed(installed.runtimes(language, self._cache, task))}
+                found = installed.runtimes(language, self._cache, task, series)
+                offers = {each.version: each for each in reversed(found)}
             else:
                 task.say(f"listing {source} builds of {language}")
                 offers = self._sources[source].listing(language, task)
             parsed = {text: parse_version(text) for text in offers}
             return {text: offers[text] for text, v in parsed.items() if v and v.release >= OLDEST_RUNTIME[language]}
 
-        return self._listings.get((source, language), ask)
+        return self._listings.get((source, language, series), ask)
 
     def offered(self, language: Language, task: Task) -> tuple[dict[str, list[str]], dict[str, EnvError]]:
         """The versions of each source, downloaded ones included; and why the others could not be listed."""
@@ -97,7 +98,9 @@ class Runtimes:
     def _from(self, source: str, language: Language, wanted: str, task: Task) -> list[Runtime]:
         """What one source has already put on this machine."""
         if source == installed.NAME:
-            return [each for version, each in self.listing(source, language, task).items() if _fits(wanted, version)]
+            series = Version(wanted).release[:2] if language is Language.PYTHON and wanted != LATEST else ()
+            listed = self.listing(source, language, task, series)
+            return [each for version, each in listed.items() if _fits(wanted, version)]
         keys = (folder.name for folder in (self._cache.home / KIND).glob(self._key(source, language, "*")))
         fitting = (key for key in keys if (facts := self._cache.ready(KIND, key)) and _fits(wanted, facts["version"]))
         return [Runtime(language, source=source, **facts) for key in fitting if (facts := self._cache.whole(KIND, key))]

@@ -57,11 +57,17 @@ def _candidates(language: Language) -> Iterator[Path]:
         yield from sorted(_folder("UV_PYTHON_INSTALL_DIR", "~/.local/share/uv/python").glob("cpython-3.*/bin/python3"))
 
 
-def runtimes(language: Language, cache: Cache, task: Task) -> list[Runtime]:
-    """Those that start. Each is started once, and remembered until its file changes."""
+def _may_be(path: Path, series: tuple[int, ...]) -> bool:
+    """A file named python3.9 need not be started to know that it is no 3.11."""
+    named = re.fullmatch(r"python(3)\.(\d+)", path.name)
+    return not named or tuple(map(int, named.groups()))[: len(series)] == series
+
+
+def runtimes(language: Language, cache: Cache, task: Task, series: tuple[int, ...] = ()) -> list[Runtime]:
+    """Those that start, and may be of `series`. Each is started once, and remembered until its file changes."""
     found = []
     for path in dict.fromkeys(Path(os.path.realpath(each)) for each in _candidates(language)):
-        if not os.access(path, os.X_OK) or _is_launcher(path):
+        if not os.access(path, os.X_OK) or _is_launcher(path) or not _may_be(path, series):
             continue
         key = digest(path, path.stat().st_mtime_ns, path.stat().st_ino)
         facts = cache.recall(NAME, key)
