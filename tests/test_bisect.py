@@ -51,7 +51,10 @@ def test_a_bug_with_two_good_ends_is_found_recorded_and_then_free_to_repeat(repr
     assert "Introduced in app 1.4" in done.stderr
     assert "[app=1.3]: correct, passed" in done.stderr
     assert "Fixed in app 1.7" in (repro.folder / "answer.md").read_text().replace("\\", "")
-    assert {probe["runs"] for probe in done.json["probes"] if probe["versions"]["app"] in ("1.3", "1.4")} == {3}
+    counts = {probe["versions"]["app"]: (probe["hits"], probe["runs"]) for probe in done.json["probes"]}
+    assert [counts[f"1.{minor}"] for minor in range(3, 8)] == [(0, 3), (2, 2), (3, 3), (2, 2), (0, 3)]
+    assert len((repro.folder / "tally").read_text()) == sum(runs for _, runs in counts.values())
+    assert [boundary["confidence"] for boundary in done.json["boundaries"]] == [0.95, 0.95]
     spec = (folder / "case.toml").read_text()
     assert '{app = ">=1.4,<=1.6"}' in spec
     assert "# keep me" in spec
@@ -149,6 +152,32 @@ elif app.VERSION >= '1.2':
     done = bisect(repro)
     assert edges(done) == [("1.1", "1.2", "introduced", [], "1.2")]
     assert "app 1.2 was correct, and then reproduced" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--all"]])
+def test_a_bug_that_is_steady_at_the_pin_and_flaky_elsewhere_is_followed_to_its_start(repro, index, flags):
+    """1.2 and 1.3 hit in every fifth run, which three runs miss. 1.4 gives the flakiness away."""
+    publish(index, "......")
+    script = f"""import app
+with open({str(repro.folder)!r} + '/runs-' + app.VERSION, 'a') as runs:
+    runs.write('.'); runs.flush(); count = runs.tell()
+if app.VERSION == '1.5' or (app.VERSION >= '1.2' and count % 5 == (1 if app.VERSION == '1.4' else 0)):
+    {CODE["B"]}"""
+    case(repro, "1.5", script)
+    done = bisect(repro, *flags)
+    assert edges(done) == [("1.1", "1.2", "introduced", [], "1.2")]
+    assert (done.json["rate"], done.json["boundaries"][0]["confidence"] > 0.95) == (0.2, True)
+    assert "4 of 20 runs hit it at app 1.4" in done.stderr
+    runs = (repro.folder / "tally").read_text()
+    assert (edges(bisect(repro, *flags)), (repro.folder / "tally").read_text()) == (edges(done), runs)
+
+
+def test_a_pin_that_hit_only_once_still_reproduces_when_the_bisect_is_repeated(repro, index):
+    publish(index, ".")
+    case(repro, "1.0", f"if len(open({str(repro.folder / 'tally')!r}).read()) == 1:\n  {CODE['B']}")
+    first, again = bisect(repro), bisect(repro)
+    assert (edges(first), edges(again)) == ([], [])
+    assert first.json["rate"] == again.json["rate"] == round(1 / 23, 4)
 
 
 def test_an_interrupted_bisect_resumes(repro, index):

@@ -89,6 +89,11 @@ def test_the_answer_depends_neither_on_the_order_of_parallel_probes_nor_on_repea
     assert known == run(labels, pin, earlier=list(known), cheap=frozenset(range(0, len(labels), 3)))
 
 
+def test_the_likely_probes_take_turns_between_the_two_sides():
+    known = {0: OK, 40: BUG, 80: OK}
+    assert (Row(81, 40, OK).wanted(known), Row(81, 40, OK).likely(known)) == ([60, 20], [70, 30, 50, 10])
+
+
 def test_a_built_version_is_preferred_only_where_it_splits_nearly_as_well():
     known = {0: BUG, 60: OK}
     assert [Row(61, 0, OK, cheap=frozenset({near})).wanted(known) for near in (36, 55)] == [[36], [30]]

@@ -6,24 +6,20 @@ from dataclasses import replace
 from orchestrator.bisect import locate, timeline
 from orchestrator.bisect.axis import Axis, commit_axis, tagged
 from orchestrator.bisect.question import Question
+from orchestrator.bisect.rate import STEADY_RUNS, Rate, further_runs, measure, pooled, wavers
 from orchestrator.bisect.summary import summarise
-from orchestrator.bisect.walk import Rate, Walk, label_of
+from orchestrator.bisect.walk import Walk, label_of
 from orchestrator.engine.engine import Engine, check_locks
 from orchestrator.envs.environment import Environment
 from orchestrator.envs.model import today
 from orchestrator.envs.resolver import AFTER_RELEASE
 from orchestrator.errors import EnvError
-from orchestrator.search import flaky
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.request import language_of
 from orchestrator.spec.versions import short
 from orchestrator.store.bisection import BisectFile, Boundary, Change
 from orchestrator.store.result import Result
 from orchestrator.vocabulary import Deps, Language, Verdict
-
-_STEADY_RUNS = 3
-"""A bug that hits in as many runs out of as many is taken for steady. Its boundaries are confirmed all the same."""
-_FLAKY_RUNS = 20
 
 
 class Bisection:
@@ -53,42 +49,43 @@ class Bisection:
             if self._pin.verdict is not Verdict.UNTESTED:
                 raise  # the pin is sound, and its neighbours cannot be listed
             return self.answer()
+        self._name = axis.name
+        language = None if question.runtime or question.by_date else locate.package_in(environment, question.over)[0]
+        if language and language_of(question.case, axis.name) is not language:
+            self._name = f"{language}:{axis.name}"
+        self._build_neighbours(axis)
         (self._pin,) = engine.run([cell])
         if self._pin.verdict is Verdict.REPRODUCED:
-            self._measure(cell, self._pin)
-            self._search(axis, environment, self._pin)
+            pin, releases = self._measure(cell, self._pin), bool(language and not axis.subjects)
+            if language and releases and self._deps is Deps.ERA:
+                self._hold_if_date_matters(axis, language, environment)
+            self._search(axis, pin, releases=releases)
         return self.answer()
 
-    def _measure(self, cell: Cell, first: Result) -> None:
-        hits, runs = first.hits, first.runs
-        if cell.repeat == 1:
-            (again,) = self._engine.run([replace(cell, repeat=_STEADY_RUNS, run_all=True)])
-            hits, runs = again.hits, again.runs
-        if cell.repeat > 1 or hits < _STEADY_RUNS:
-            (again,) = self._engine.run([replace(cell, repeat=max(cell.repeat, _FLAKY_RUNS), run_all=True)])
-            hits, runs = (again.hits, again.runs) if again.hits else (1, again.runs + first.runs)
-        self._rate = Rate(hits, runs)
-        if self._rate.flaky:
-            sure = flaky.confidence(hits, runs, self._rate.per_probe)
-            self._notes.append(
-                f"The bug is flaky: {hits} of {runs} runs hit it at the pin. A probe makes up to "
-                f"{self._rate.per_probe} runs, for {sure:.0%} confidence in a 'correct' at that rate."
-            )
+    def _build_neighbours(self, axis: Axis) -> None:
+        """They are the first probes if the pin reproduces, and can be built while it runs."""
+        place = axis.versions.index(axis.pin)
+        for version in {*axis.versions[max(place - 1, 0) : place + 2]} - {axis.pin, *axis.unobtainable}:
+            if not (cell := self._moved(axis, version)).request.uses_pkg:
+                self._engine.build_ahead(cell)
 
-    def _search(self, axis: Axis, environment: Environment, pin: Result) -> None:
+    def _measure(self, cell: Cell, pin: Result) -> Result:
+        """Set the rate, and return the pin's result with the further runs that show it steady."""
+        if cell.repeat == 1:
+            pin = pooled([pin, *self._engine.run(further_runs(cell, pin, STEADY_RUNS))])
+        unsure = cell.repeat > 1 or wavers(pin)
+        self._rate = measure(self._engine, cell, pin) if unsure else Rate(pin.hits, pin.runs)
+        self._notes += [self._rate.describe("the pin")] * self._rate.flaky
+        return pin
+
+    def _search(self, axis: Axis, pin: Result, *, releases: bool) -> None:
         question = self._question
-        releases = not (question.runtime or question.by_date or axis.subjects)
-        self._name = axis.name
-        if not (question.runtime or question.by_date):
-            language, _ = locate.package_in(environment, question.over)
-            self._name = axis.name if language_of(question.case, axis.name) is language else f"{language}:{axis.name}"
-            if releases and self._deps is Deps.ERA:
-                self._hold_if_date_matters(axis, language, environment)
         self._notes += axis.notes
         walk = self._walk(axis, lambda v: question.cell() if v == axis.pin else self._moved(axis, v))
         walk.results[axis.pin] = pin
         walk.probe(version for version in axis.versions if question.everything and version not in axis.unobtainable)
         walk.search()
+        self._rate = walk.rate
         boundaries = []
         for before, after in walk.changes():
             boundary = self._examine(walk, before, after)
@@ -125,7 +122,7 @@ class Bisection:
 
     def _examine(self, walk: Walk, before: str, after: str) -> Boundary:
         """A version is only blamed if the one before it does not behave the same among the newer dependencies."""
-        boundary = timeline.boundary(walk.axis, walk.results, before, after, self._rate)
+        boundary = timeline.boundary(walk.axis, walk.results, before, after, walk.rate)
         old, new = walk.results[before], walk.results[after]
         moves_package = not (self._question.runtime or self._question.by_date)
         if moves_package and boundary.culprit and boundary.also_changed and new.as_of and new.as_of != old.as_of:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from orchestrator.bisect.axis import Axis
-from orchestrator.bisect.walk import Rate, label_of
+from orchestrator.bisect.rate import Rate
+from orchestrator.bisect.walk import label_of
 from orchestrator.search import flaky
 from orchestrator.spec.versions import name_key
 from orchestrator.store.bisection import Boundary, Change, Stretch

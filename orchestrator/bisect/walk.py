@@ -1,45 +1,23 @@
 """One search along one axis: making the probes that the algorithm asks for, and confirming what it finds."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.bisect.axis import Axis
+from orchestrator.bisect.lookahead import Lookahead
+from orchestrator.bisect.rate import Rate, further_runs, measure, pooled, strongest, wavers
 from orchestrator.engine.engine import Engine
-from orchestrator.envs.environment import Environment
 from orchestrator.files import digest
-from orchestrator.search import flaky
 from orchestrator.search.bisect import Label, Row, changes
 from orchestrator.spec.cells import Cell
-from orchestrator.spec.versions import version_of
+from orchestrator.spec.versions import short, version_of
 from orchestrator.store.result import Result
 from orchestrator.vocabulary import Verdict
 
 _NOTES = "bisects"
-_IDLE = 1.0
-"""Seconds before spare cores are put to work. Stored results come back sooner, so a repeated bisect builds nothing."""
-_STRENGTH = (Verdict.UNTESTED, Verdict.CORRECT, Verdict.DIFFERENT, Verdict.REPRODUCED)
-
-
-@dataclass(frozen=True)
-class Rate:
-    """How often the bug hit at the pin."""
-
-    hits: int
-    runs: int
-
-    @property
-    def flaky(self) -> bool:
-        return self.hits < self.runs
-
-    @property
-    def per_probe(self) -> int:
-        return flaky.repeats_for(self.hits, self.runs) if self.flaky else 1
-
-    @property
-    def to_confirm(self) -> int:
-        """More than a probe's, so that the probe's own stored result cannot stand in for it."""
-        return 2 * self.per_probe if self.flaky else flaky.repeats_for(self.hits, self.runs)
+_HITS_TO_CONFIRM = 2
+"""For a steady bug. One hit is proof enough of a flaky one."""
 
 
 def label_of(result: Result) -> Label:
@@ -49,11 +27,11 @@ def label_of(result: Result) -> Label:
 class Walk:
     def __init__(self, engine: Engine, axis: Axis, cell_at: Callable[[str], Cell], rate: Rate) -> None:
         self.axis, self.results, self.notes = axis, dict[str, Result](), list[str]()
-        self._engine, self._cell_at, self._rate = engine, cell_at, rate
+        self.rate, self._engine, self._cell_at, self._trial = rate, engine, cell_at, ""
         self._versions = [version for version in axis.versions if version not in axis.unobtainable]
         self._index = {version: index for index, version in enumerate(self._versions)}
         self._confirmed: set[str] = set()
-        self._ahead: list[Future[Environment]] = []
+        self._lookahead = Lookahead(engine)
         sample = cell_at(axis.pin)
         self._key = digest(sample.case.folder, sample.variant, sample.moves, sample.deps, axis.name, axis.pin)
         self._path: list[str] = (engine.builder.cache.recall(_NOTES, self._key) or {}).get("probed", [])
@@ -65,8 +43,6 @@ class Walk:
             earlier=self._indices(self._path),
             cheap=frozenset(self._indices(filter(None, seen))),
         )
-        # Julia's packages are built one environment at a time, so a wrong guess would hold up the right one.
-        self._guesses = not sample.request.uses_pkg
 
     def _indices(self, versions: Iterable[str]) -> list[int]:
         return [self._index[version] for version in versions if version in self._index]
@@ -79,10 +55,10 @@ class Walk:
         return [(self._versions[before], self._versions[after]) for before, after in changes(self._known)]
 
     def probe(self, versions: Iterable[str]) -> None:
-        pending = {version: self._submit(version) for version in versions if version not in self.results}
+        pending = {v: self._engine.submit(self._probe_at(v)) for v in versions if v not in self.results}
         while pending:
             self._show(len(pending))
-            self._collect(pending, None)
+            self._collect(pending)
 
     def search(self, *, outward: bool = True) -> None:
         """Confirming a side can overturn it, and then the search goes on."""
@@ -96,43 +72,72 @@ class Walk:
             self._engine.observer.activity("bisect", "confirming both sides of each boundary")
             self._confirm(sorted(sides))
 
-    def _submit(self, version: str) -> Future[Result]:
-        return self._engine.submit(replace(self._cell_at(version), repeat=self._rate.per_probe))
+    def _probe_at(self, version: str) -> Cell:
+        return replace(self._cell_at(version), repeat=self.rate.per_probe, trial=self._trial)
 
     def _show(self, left: int) -> None:
         self._engine.observer.activity("bisect", f"{len(self.results)} probed, about {left} left")
 
-    def _collect(self, pending: dict[str, Future[Result]], timeout: float | None) -> bool:
-        done = wait(pending.values(), timeout, FIRST_COMPLETED).done
+    def _collect(self, pending: dict[str, Future[Result]]) -> None:
+        done = wait(pending.values(), return_when=FIRST_COMPLETED).done
         for version in [version for version, future in pending.items() if future in done]:
             self.results[version] = pending.pop(version).result()
-        return bool(done)
 
     def _narrow(self) -> None:
         pending: dict[str, Future[Result]] = {}
         while wanted := [self._versions[index] for index in self._row.wanted(self._known)]:
-            pending |= {version: self._submit(version) for version in wanted if version not in pending}
+            pending |= {v: self._engine.submit(self._probe_at(v)) for v in wanted if v not in pending}
             self._path = list(dict.fromkeys([*self._path, *wanted]))
             self._engine.builder.cache.remember(_NOTES, self._key, {"probed": self._path})
             self._show(self._row.remaining(self._known))
-            while not self._collect(pending, _IDLE):
-                self._build_ahead(self._known, self._engine.jobs - len(pending))
+            probes = {self._probe_at(version): future for version, future in pending.items()}
+            self._lookahead.wait(probes, self._certain(), self._likely())
+            self._collect(pending)
+        self._lookahead.abandon()
 
-    def _build_ahead(self, known: Mapping[int, Label], spare: int) -> None:
-        for index in self._row.likely(known) if self._guesses else ():
-            self._ahead = [future for future in self._ahead if not future.done()]
-            if len(self._ahead) < spare:
-                self._ahead.append(self._engine.environment(self._cell_at(self._versions[index])))
+    def _certain(self) -> list[Cell]:
+        """The runs that will confirm the boundaries that cannot get any narrower."""
+        sides = (index for pair in changes(self._known) if pair[1] - pair[0] == 1 for index in pair)
+        return [cell for index in dict.fromkeys(sides) for cell in self._confirming(self._versions[index])]
+
+    def _likely(self) -> list[Cell]:
+        """None while every result is a stored one, so that a repeated bisect builds nothing."""
+        fresh = not all(result.reused for result in self.results.values())
+        return [self._probe_at(self._versions[index]) for index in self._row.likely(self._known)] if fresh else []
+
+    def _confirming(self, version: str) -> list[Cell]:
+        """The cells that it still takes to confirm a side of a boundary."""
+        result, cell = self.results[version], self._probe_at(version)
+        if version in self._confirmed or (self.rate.flaky and result.hits):
+            return []
+        if self.rate.flaky:
+            return [replace(cell, repeat=self.rate.to_confirm)]
+        return further_runs(cell, result, _HITS_TO_CONFIRM if result.hits else self.rate.to_confirm)
 
     def _confirm(self, versions: list[str]) -> None:
-        # A hit is its own proof of a flaky bug. A steady one has to hit again.
-        again = [v for v in versions if not (self._rate.flaky and self.results[v].verdict is Verdict.REPRODUCED)]
-        cells = [replace(self._cell_at(v), repeat=self._rate.to_confirm, run_all=not self._rate.flaky) for v in again]
-        for version, second in zip(again, self._engine.run(cells), strict=True):
-            first = self.results[version]
-            if second.verdict is not first.verdict:
-                self.notes.append(
-                    f"{self.axis.name} {version} was {first.verdict}, and then {second.verdict} when run again."
-                )
-            self.results[version] = max(second, first, key=lambda result: _STRENGTH.index(result.verdict))
+        self._run_again({version: self._confirming(version) for version in versions})
         self._confirmed.update(versions)
+        if not self.rate.flaky and (unsteady := [version for version in versions if wavers(self.results[version])]):
+            self._turn_flaky(unsteady[0])
+
+    def _turn_flaky(self, version: str) -> None:
+        """A bug that passed for steady has wavered, so no version without a hit is known to be free of it."""
+        self.rate = measure(self._engine, self._cell_at(version), self.results[version])
+        self.notes.append(self.rate.describe(f"{self.axis.name} {short(version)}"))
+        # Apart from the earlier results, which a repeated bisect has to find as they were to take the same path.
+        self._trial = "flaky"
+        self._confirmed.clear()
+        self._run_again(
+            {v: [self._probe_at(v)] for v, result in self.results.items() if result.runs and not result.hits}
+        )
+
+    def _run_again(self, cells: dict[str, list[Cell]]) -> None:
+        futures = {version: [self._engine.submit(cell) for cell in own] for version, own in cells.items()}
+        for version, own in futures.items():
+            first, later = self.results[version], [future.result() for future in own]
+            if other := next((result for result in later if result.verdict is not first.verdict), None):
+                self.notes.append(
+                    f"{self.axis.name} {version} was {first.verdict}, and then {other.verdict} when run again."
+                )
+            # A flaky bug's longer series may be the very result that stood for the probe, and must not count twice.
+            self.results[version] = (strongest if self.rate.flaky else pooled)([first, *later])

@@ -61,6 +61,7 @@ class Engine:
         self.builder = Builder(Cache(self.home))
         self.history = History(self.home, self.observer.note)
         self._cancel = threading.Event()
+        self._guesses: list[threading.Event] = []
         self._memory = MemoryBudget(resources.usable_memory())
         # Builds mostly wait for the network or for each other, so they have threads of their own.
         self._builders = ThreadPoolExecutor(self.jobs + 2, "build")
@@ -77,16 +78,17 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._cancel.set()
+        for cancel in (self._cancel, *self._guesses):
+            cancel.set()
         for pool in (self._builders, self._julia_builders):
             pool.shutdown(wait=False, cancel_futures=True)
         self._runners.shutdown(cancel_futures=True)
 
     @contextlib.contextmanager
-    def task(self, subject: str) -> Iterator[Task]:
-        """A piece of work that is shown while it lasts, and that stops when the engine does."""
+    def task(self, subject: str, cancel: threading.Event | None = None) -> Iterator[Task]:
+        """A piece of work that is shown while it lasts, and that stops when the engine does, or on `cancel`."""
         try:
-            yield Task(self._cancel, lambda doing: self.observer.activity(subject, doing))
+            yield Task(cancel or self._cancel, lambda doing: self.observer.activity(subject, doing))
         finally:
             self.observer.activity(subject, None)
 
@@ -118,6 +120,17 @@ class Engine:
                 pool = self._julia_builders if cell.request.uses_pkg else self._builders
                 self._environments[key] = pool.submit(prepare)
             return self._environments[key]
+
+    def build_ahead(self, cell: Cell) -> tuple[Future[None], threading.Event]:
+        """Start building an environment that may not be needed. Setting the event stops the build."""
+        cancel = threading.Event()
+        self._guesses.append(cancel)
+
+        def prepare() -> None:
+            with self.task(f"{cell.request} (ahead)", cancel) as task:
+                self.builder.prepare(cell.request, cell.flags, dict(cell.env), task)
+
+        return self._builders.submit(prepare), cancel
 
     def submit(self, cell: Cell) -> Future[Result]:
         """Start on a cell and on its controls. A cell that is submitted twice is run once."""

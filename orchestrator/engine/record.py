@@ -50,7 +50,8 @@ def fingerprint(cell: Cell, environment: Environment) -> str:
     contents = {str(file): hashlib.sha256((cell.case.folder / file).read_bytes()).hexdigest() for file in files}
     run = (cell.script, cell.source, cell.args, cell.env, cell.flags, cell.timeout, cell.memory, cell.sandbox, contents)
     judged = (cell.bug, cell.correct, cell.control, cell.case.spec.known)
-    return digest(_RULES, PLATFORM, environment.key, environment.embedded, cell.case_name, cell.variant, run, judged)
+    usual = digest(_RULES, PLATFORM, environment.key, environment.embedded, cell.case_name, cell.variant, run, judged)
+    return digest(usual, cell.trial) if cell.trial else usual
 
 
 def _about(cell: Cell, environment: Environment | None) -> dict[str, Any]:

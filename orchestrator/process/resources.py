@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 import os
+import time
 from pathlib import Path
 
 import psutil
@@ -22,6 +23,18 @@ def cores() -> int:
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quota = _container_limit("cpu.max")
     return min(count, math.ceil(quota[0] / quota[1])) if len(quota) == 2 else count
+
+
+class IdleMeter:
+    """How many of the machine's cores had nothing to do, between one reading and the next."""
+
+    def __init__(self) -> None:
+        self._at, self._idle = time.monotonic(), psutil.cpu_times().idle
+
+    def read(self) -> float:
+        at, idle = self._at, self._idle
+        self._at, self._idle = time.monotonic(), psutil.cpu_times().idle
+        return (self._idle - idle) / max(self._at - at, 1e-9)
 
 
 @functools.cache

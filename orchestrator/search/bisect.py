@@ -8,7 +8,7 @@ run in parallel and a search can resume.
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 Label = Hashable
 """What a probe found. Equal labels mean no change, and None means that the version could not be tested."""
@@ -51,13 +51,16 @@ class Row:
         return count
 
     def likely(self, known: Mapping[int, Label]) -> list[int]:
-        """The probes that would come after the wanted ones, if each turns out like one of its neighbours."""
-        now, later = self.wanted(known), []
+        """The probes that would come after the wanted ones, if each turns out like a neighbour, or correct.
+
+        Each wanted probe has its first follower listed before any has its second.
+        """
+        now, followers = self.wanted(known), []
         for index in now:
             below, above = [i for i in known if i < index], [i for i in known if i > index]
-            for neighbour in ([max(below)] if below else []) + ([min(above)] if above else []):
-                later += self.wanted({**known, index: known[neighbour]})
-        return [index for index in dict.fromkeys(later) if index not in now]
+            labels = [known[pick(side)] for pick, side in ((max, below), (min, above)) if side] + [self.correct]
+            followers.append([i for label in labels for i in self.wanted({**known, index: label}) if i not in now])
+        return list(dict.fromkeys(i for rank in zip_longest(*followers) for i in rank if i is not None))
 
     def _strides(self, end: int, known: Mapping[int, Label]) -> list[int]:
         """The outward probes that are still to be made on one side."""

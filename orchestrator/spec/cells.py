@@ -45,6 +45,8 @@ class Cell:
     """Make all `repeat` runs, rather than stop at the first hit."""
     controls: tuple["Cell", ...] = field(default=(), repr=False)
     """The cells that must be correct before this one is run."""
+    trial: str = ""
+    """Tells apart cells that are otherwise identical, so that one's result does not stand in for the other's."""
 
     @property
     def language(self) -> Language:
