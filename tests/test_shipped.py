@@ -56,6 +56,13 @@ def test_real_bisects(online, case, over, want):
     assert [(each["before"], each["after"]) for each in done.json["boundaries"]] == want
 
 
+@pytest.mark.index
+@pytest.mark.parametrize(("version", "verdict"), [("3.7.4", "reproduced"), ("3.7.5", "correct")])
+def test_orjsons_earlier_spell_of_the_bug_is_expected(online, version, verdict):
+    base = online("run", CASES / "orjson-instance-dict", "--with", f"orjson={version}", "--json", "-")["base"]
+    assert (base["verdict"], base["as_expected"]) == (verdict, True)
+
+
 @pytest.mark.julia
 def test_a_bisect_over_julia_lists_the_releases_that_cannot_be_had(repro, real_julia):
     for version in ("1.9.4", "1.10.4", "1.12.5"):
