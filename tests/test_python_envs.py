@@ -1,11 +1,13 @@
 """The real uv, against an index on loopback."""
 
+import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from orchestrator.envs.python.settings import read_indexes
-from tests.support.command import PYTHON
+from tests.support.command import PYTHON, wait_until
 from tests.support.julia_world import commit
 from tests.support.python_index import SOURCE
 
@@ -86,6 +88,26 @@ def test_a_wheel_that_lists_wrong_sizes_causes_no_second_install(repro, index):
     assert resolved(repro.run(env={"REPRO_HOME": str(repro.folder / "other")})) == ("1.0", "1.0")
     downloads = [path for path in index.requests if path.endswith(".whl")]
     assert sorted(downloads) == ["/files/app-1.0-py3-none-any.whl", "/files/dep-1.0-py3-none-any.whl"]
+
+
+@pytest.mark.parametrize(("env", "most"), [({}, 4), ({"UV_CONCURRENT_DOWNLOADS": "7"}, 7)])
+def test_a_build_makes_few_requests_at_once_unless_the_user_asks_for_more(repro, index, env, most):
+    names = [f"dep{number}" for number in range(12)]
+    for name in names:
+        index.release(name, "1.0", "2020-01-01")
+    index.release("app", "1.0", "2020-01-02", requires=names)
+    index.faults["/simple/dep"] = "stall"
+    repro.python_case("", python='packages = ["app==1.0"]')
+
+    def held():
+        return len({path for path in index.requests if path.startswith("/simple/dep")})
+
+    with repro.start("run", "case", env={**env, "REPRO_HTTP_TIMEOUT": "600"}) as process:
+        wait_until(lambda: held() >= most)
+        time.sleep(0.5)  # for any that were sent with them
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert held() == most
 
 
 def test_a_conflict_names_every_date_that_was_tried(repro, packages):

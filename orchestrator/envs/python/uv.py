@@ -10,6 +10,8 @@ from orchestrator.envs.python.settings import read_indexes
 from orchestrator.envs.tools import ToolRun, patience, run_tool
 from orchestrator.process import environ
 
+_DOWNLOADS = 4
+"""uv's own 50, for each of several builds, flood a name server, and every lookup that it drops costs five seconds."""
 _SETTINGS = (
     "UV_INDEX_*_USERNAME",
     "UV_INDEX_*_PASSWORD",
@@ -27,6 +29,7 @@ _SETTINGS = (
 def run_uv(args: Sequence[str | Path], cache: Cache, task: Task, cwd: Path = Path("/")) -> ToolRun:
     env = {
         "UV_HTTP_TIMEOUT": str(int(2 * patience())),
+        "UV_CONCURRENT_DOWNLOADS": str(_DOWNLOADS),
         **environ.for_installer(*_SETTINGS),
         **read_indexes().for_uv(),
         # Beside the environments, so that they are hard links into it.
