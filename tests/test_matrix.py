@@ -110,6 +110,20 @@ def test_a_matrix_is_run_resumed_compared_and_remembered(repro, index, tmp_path)
     assert "did you mean 'case'" in repro("history", "csae").stderr
 
 
+def test_controls_run_first_and_cells_with_quick_controls_last(repro, tmp_path):
+    order = tmp_path / "order"
+    for name, seconds in (("a-quick", 0), ("b-slow", 3)):
+        script = f"""
+            import sys, time
+            print({name!r}, *sys.argv[1:], file=open({str(order)!r}, "a"), flush=True)
+            time.sleep({seconds} * len(sys.argv[1:]))
+        """
+        repro.python_case(script, name=name, more='[variants.smoke]\nargs = ["smoke"]\ncontrol = true')
+    results = repro("matrix", "-j1", "--json", "-").results
+    assert order.read_text().splitlines() == ["a-quick smoke", "b-slow smoke", "b-slow", "a-quick"]
+    assert [each["case"] for each in results] == ["a-quick", "a-quick", "b-slow", "b-slow"]
+
+
 def test_an_interrupted_shard_keeps_what_finished_and_resumes(repro, tmp_path):
     started = tmp_path / "started"
     script = f"""

@@ -1,12 +1,14 @@
 """Scheduling: build each environment once, run its controls, then run its cells, all in parallel."""
 
 import contextlib
+import itertools
+import math
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
+from queue import PriorityQueue
 from typing import Any
 
 from orchestrator import files
@@ -68,8 +70,8 @@ class Engine:
         # Julia's packages take turns at the depot, for minutes each, and must not keep the others waiting.
         self._julia_builders = ThreadPoolExecutor(1, "build-julia")
         self._runners = ThreadPoolExecutor(self.jobs, "run")
-        # Controls go first: cells wait for them, and a late one would leave cores idle at the end.
-        self._ready: dict[bool, deque[Callable[[], None]]] = {True: deque(), False: deque()}
+        self._ready = PriorityQueue[tuple[tuple[bool, float], int, Callable[[], None]]]()
+        self._arrivals = itertools.count()
         self._guard = threading.RLock()
         self._environments: dict[object, Future[Environment]] = {}
         self._results: dict[Cell, Future[Result]] = {}
@@ -148,7 +150,7 @@ class Engine:
                 result.set_exception(error)
 
         def start() -> None:
-            self._ready[cell.control].append(work)
+            self._ready.put((_turn(cell, controls), next(self._arrivals), work))
             try:
                 self._runners.submit(self._run_next)
             except RuntimeError:  # the engine has been stopped
@@ -158,8 +160,7 @@ class Engine:
         return result
 
     def _run_next(self) -> None:
-        with self._guard:
-            work = (self._ready[True] or self._ready[False]).popleft()
+        *_, work = self._ready.get_nowait()
         work()
 
     def _finish(self, cell: Cell, building: Future[Environment], controls: Sequence[Result]) -> Result:
@@ -199,6 +200,15 @@ class Engine:
                     break
         assert shown is not None
         return record.ran(cell, environment, shown, runs, hits, self._logs)
+
+
+def _turn(cell: Cell, controls: Sequence[Future[Result]]) -> tuple[bool, float]:
+    """The order that leaves no core idle at the end.
+
+    Controls go first, since cells wait for them. Cells whose controls were quick go last, to fill the gaps.
+    """
+    seconds = [each.result().seconds for each in controls if not each.exception()]
+    return not cell.control, -max(seconds, default=math.inf) * cell.repeat
 
 
 def _rank(run: Attempt) -> tuple[int, bool]:
