@@ -15,7 +15,7 @@ def files_under(folder: Path) -> Iterator[str]:
         yield from (f"{parent}/{name}" for name in names)
 
 
-def _size(path: str) -> int | None:
+def size_of(path: str) -> int | None:
     try:
         return os.stat(path).st_size  # noqa: PTH116 - a warm run does this for thousands of files
     except OSError:
@@ -23,12 +23,12 @@ def _size(path: str) -> int | None:
 
 
 def record(entry: Path, paths: Iterable[str | Path]) -> None:
-    sizes = {path: size for path in map(str, paths) if (size := _size(path)) is not None}
+    sizes = {path: size for path in map(str, paths) if (size := size_of(path)) is not None}
     (entry / FILE).write_text(json.dumps(sizes))
 
 
 def intact(entry: Path) -> bool:
     try:
-        return all(_size(path) == size for path, size in json.loads((entry / FILE).read_bytes()).items())
+        return all(size_of(path) == size for path, size in json.loads((entry / FILE).read_bytes()).items())
     except (OSError, ValueError, AttributeError):
         return False

@@ -15,7 +15,6 @@ from orchestrator.envs.tools import ToolRun, run_tool
 from orchestrator.files import digest, write_whole
 from orchestrator.process import environ
 from orchestrator.spec.request import JULIACALL
-from orchestrator.spec.versions import name_key
 from orchestrator.vocabulary import Cause
 
 _LOAD_TIMEOUT = 900
@@ -32,7 +31,7 @@ end
 
 def _modules(part: Part) -> list[str]:
     """The top-level modules of the packages that were asked for by name."""
-    chosen = (each for each in distributions(path=site_packages(part.folder)) if name_key(each.name) in part.direct)
+    chosen = (each for name in part.direct for each in distributions(name=name, path=site_packages(part.folder)))
     files = (file.parts for each in chosen for file in each.files or ())
     names = {parts[0].removesuffix(".py") for parts in files if parts[1:] in ((), ("__init__.py",))}
     return sorted(name for name in names - {"tests", "test", "setup"} if name.isidentifier())

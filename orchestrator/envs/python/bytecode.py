@@ -21,7 +21,6 @@ import sys
 import warnings
 from collections.abc import Iterator
 from importlib.util import MAGIC_NUMBER, cache_from_source
-from pathlib import Path
 
 _ON_LOADING = re.compile(
     r"\n(?:(?:from|import) (?:[^\n(]*\([^)]*\)|.*)"
@@ -40,35 +39,35 @@ def imported_by(source: str, package: list[str]) -> Iterator[str]:
             yield ".".join(filter(None, (*base, origin, name)))
 
 
-def write(path: Path, data: bytes) -> None:
+def write(path: str, data: bytes) -> None:
     """Whole or not at all: Python fails on half a file of bytecode."""
-    if not path.parent.is_dir():
-        path.parent.mkdir(exist_ok=True)
-    draft = Path(f"{path}.{os.getpid()}")
-    draft.write_bytes(data)
-    draft.replace(path)
+    if not os.path.isdir(folder := os.path.dirname(path)):
+        os.makedirs(folder, exist_ok=True)
+    with open(f"{path}.{os.getpid()}", "wb") as draft:
+        draft.write(data)
+    os.replace(draft.name, path)
 
 
-def compiled(source: bytes, file: Path, store: Path) -> bytes:
+def compiled(source: bytes, file: str, store: str) -> bytes:
     """Python corrects the file name in the code when it loads it."""
-    with (store / hashlib.sha256(sys.version.encode() + source).hexdigest()).open("a+b") as kept:
+    with open(f"{store}/{hashlib.sha256(sys.version.encode() + source).hexdigest()}", "a+b") as kept:
         # Two environments that are built at once fall into step, and would each compile every file that they share.
         fcntl.flock(kept, fcntl.LOCK_EX)
         kept.seek(0)
         data = kept.read()
         if hashlib.sha256(data[32:]).digest() == data[:32]:
             return data[32:]
-        code = marshal.dumps(compile(source, str(file), "exec", dont_inherit=True))
+        code = marshal.dumps(compile(source, file, "exec", dont_inherit=True))
         if data:
             kept.truncate(0)
         kept.write(hashlib.sha256(code).digest() + code)
         return code
 
 
-def main(store: Path, site: Path, modules: list[str]) -> None:
+def main(store: str, site: str, modules: list[str]) -> None:
     warnings.simplefilter("ignore")
     gc.disable()  # nothing here makes a cycle
-    store.mkdir(parents=True, exist_ok=True)
+    os.makedirs(store, exist_ok=True)
     seen = {""}
     while modules:
         name = modules.pop()
@@ -77,14 +76,15 @@ def main(store: Path, site: Path, modules: list[str]) -> None:
         seen.add(name)
         modules.append(name.rpartition(".")[0])
         stem = f"{site}/{name.replace('.', '/')}"
-        for file in map(Path, filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py"))):
-            source, status = file.read_bytes(), file.stat()
+        for file in filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")):
+            with open(file, "rb") as opened:
+                source, status = opened.read(), os.stat(file)
             # A module that does not compile is for the script to show, since that may be the bug.
             with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)
-                write(Path(cache_from_source(str(file))), header + compiled(source, file, store))
-            modules += imported_by(source.decode(errors="replace"), list(file.parent.relative_to(site).parts))
+                write(cache_from_source(file), header + compiled(source, file, store))
+            modules += imported_by(source.decode(errors="replace"), file[len(site) + 1 :].split("/")[:-1])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
+    main(sys.argv[1], sys.argv[2], sys.argv[3:])

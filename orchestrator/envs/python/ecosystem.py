@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from orchestrator.envs import inventory
 from orchestrator.envs.cache import Cache, Facts, Task
 from orchestrator.envs.model import Plan, Release, Resolution, Runtime, no_such_release, today
 from orchestrator.envs.once import Once
@@ -126,9 +127,8 @@ class PythonPackages:
             if not done.ok:
                 unfit = Cause.UNAVAILABLE if "No solution found" in done.log else None
                 raise done.failure("uv cannot install the packages", network_cause(done.log) or unfit)
-            return {
-                "versions": {name_key(each.name): each.version for each in distributions(path=site_packages(folder))}
-            }
+            found = (each.metadata for each in distributions(path=site_packages(folder)))
+            return {"versions": {name_key(each["Name"]): each["Version"] for each in found}}
 
         return self._cache.ensure(KIND, digest(runtime.executable, runtime.version, resolution.lock), build, task)[0]
 
@@ -139,18 +139,16 @@ def _edited(folder: Path, before: int) -> list[str]:
     An edit to one environment reaches the next through uv's cache, since they are links into it. But some wheels list
     wrong sizes, so a file that has only just been unpacked is taken as it is.
     """
-    owners: dict[Path, dict[str, int]] = {}  # two wheels may own one file
+    owners: dict[str, dict[str, int]] = {}  # two wheels may own one file
     for site in map(Path, site_packages(folder)):
         for record in site.glob("*.dist-info/RECORD"):
+            package = record.parent.name.partition("-")[0]
             for name, *_, size in filter(None, csv.reader(record.read_text(encoding="utf-8").splitlines())):
                 if size.isdigit():
-                    owners.setdefault(site / name, {})[record.parent.name.partition("-")[0]] = int(size)
-    edited = set[str]()
-    for path, sizes in owners.items():
-        status = path.stat() if path.is_file() else None
-        if status is None or (status.st_size not in sizes.values() and status.st_mtime_ns < before):
-            edited.update(sizes)
-    return sorted(edited)
+                    owners.setdefault(f"{site}/{name}", {})[package] = int(size)
+    unlike = {Path(path): sizes for path, sizes in owners.items() if inventory.size_of(path) not in sizes.values()}
+    edited = (sizes for path, sizes in unlike.items() if not path.is_file() or path.stat().st_mtime_ns < before)
+    return sorted({package for sizes in edited for package in sizes})
 
 
 def site_packages(folder: Path) -> list[str]:
