@@ -9,13 +9,14 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from orchestrator.errors import UsageError
-from orchestrator.report import overview, words
+from orchestrator.report import bisection, overview, words
 from orchestrator.report.duplicates import likely_duplicates
 from orchestrator.report.grid import grids
 from orchestrator.report.junit import junit
 from orchestrator.report.markdown import escape
 from orchestrator.report.summary import summary
 from orchestrator.spec.checks import MAX_CELLS
+from orchestrator.store.bisection import BisectFile
 from orchestrator.store.logs import excerpt_of
 from orchestrator.store.merge import Merged, merge
 from orchestrator.store.results_file import LARGEST
@@ -162,3 +163,10 @@ def test_the_size_limit_admits_the_largest_matrix_and_refuses_more_unread(tmp_pa
         file.truncate(LARGEST + 1)
     with pytest.raises(UsageError, match="larger than the limit of 2 GiB"):
         merge([tmp_path / "sparse.json"])
+
+
+@pytest.mark.parametrize(("length", "shown"), [(100, "x" * 100), (101, "x" * 100 + "...")])
+def test_a_timeline_marks_a_signature_that_it_cuts(length, shown):
+    stretch = {"first": "1.0", "last": "1.0", "count": 1, "verdict": "different", "signature": "x" * length}
+    answer = BisectFile(case="case", over="lib", probes=(), boundaries=(), timeline=[stretch])
+    assert f"<td>{shown}</td>" in GFM.render(bisection.markdown(answer))

@@ -15,6 +15,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from orchestrator.errors import EnvError, ReproError
+from orchestrator.text import clip
 from orchestrator.vocabulary import Exit
 
 COMMANDS = {
@@ -80,7 +81,7 @@ def _dispatch(args: Sequence[str]) -> int:
         for line in printable(str(error)).split("\n"):
             print(f"error: {line}", file=sys.stderr)
         for line in error.output.splitlines()[:20] if isinstance(error, EnvError) else ():
-            print(f"  | {printable(line[:400])}", file=sys.stderr)
+            print(f"  | {printable(clip(line, 400))}", file=sys.stderr)
         return error.exit_code
     except Exception:
         traceback.print_exc()

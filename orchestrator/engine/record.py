@@ -20,6 +20,7 @@ from orchestrator.spec.cells import Cell
 from orchestrator.spec.versions import name_key
 from orchestrator.store.logs import excerpt_of, save_log
 from orchestrator.store.result import Result, RuntimeUsed
+from orchestrator.text import clip
 from orchestrator.vocabulary import Deps, Outcome, Verdict
 
 _RULES = 1
@@ -123,7 +124,7 @@ def ran(cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: i
 
 
 def unbuilt(cell: Cell, environment: Environment | None, error: EnvError, home: Path | None) -> Result:
-    lines = [line.rstrip()[:400] for line in error.output.splitlines() if line.strip()]
+    lines = [clip(line.rstrip(), 400) for line in error.output.splitlines() if line.strip()]
     start = next(
         (n for n, line in enumerate(lines) if re.match(r"\s*(ERROR|error|fatal|\u00d7)\b", line)), len(lines) - 6
     )

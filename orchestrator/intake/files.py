@@ -14,6 +14,7 @@ from orchestrator.intake.pins import Guess
 from orchestrator.intake.symptom import Symptom
 from orchestrator.spec.case import CASE_FILE
 from orchestrator.spec.versions import ANY
+from orchestrator.text import clip
 from orchestrator.vocabulary import Language, Outcome
 
 _SUFFIX = {Language.PYTHON: ".py", Language.JULIA: ".jl"}
@@ -24,7 +25,7 @@ _NO_MATCH = "(?!)replace this with words from the error"
 
 def _plain(text: str) -> str:
     line = "".join(each if each.isprintable() else " " for each in " ".join(text[: 4 * _LONGEST_LINE].split()))
-    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
+    return clip(line, _LONGEST_LINE)
 
 
 def _comments(*lines: str, indent: str = "") -> Iterator[str]:

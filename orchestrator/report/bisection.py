@@ -9,6 +9,7 @@ from orchestrator.report import terminal, words
 from orchestrator.report.markdown import escape
 from orchestrator.spec.versions import short
 from orchestrator.store.bisection import BisectFile, Stretch
+from orchestrator.text import clip
 from orchestrator.vocabulary import Verdict
 
 _HEADINGS = ("verdict", "how it is known", "signature")
@@ -30,7 +31,7 @@ def _basis(stretch: Stretch) -> str:
 def _rows(answer: BisectFile) -> Iterator[tuple[str, Verdict, str, str]]:
     for stretch in answer.timeline:
         span = short(stretch.first) + (f" to {short(stretch.last)}" if stretch.count > 1 else "")
-        yield span, stretch.verdict, _basis(stretch), (stretch.signature or "")[:100]
+        yield span, stretch.verdict, _basis(stretch), clip(stretch.signature or "", 100)
 
 
 def _sentences(answer: BisectFile) -> list[str]:

@@ -8,6 +8,7 @@ from orchestrator.report.grid import grids, square_text
 from orchestrator.report.markdown import escape, fenced
 from orchestrator.store.merge import Merged
 from orchestrator.store.result import Result
+from orchestrator.text import clip
 from orchestrator.vocabulary import Verdict
 
 LIMIT = 65_000
@@ -16,12 +17,8 @@ _LONGEST = 400
 _CUT = "\n**Cut short here, to fit GitHub's size limit.** `repro report --html` shows everything.\n"
 
 
-def _clip(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
-
-
 def _text(text: str) -> str:
-    return escape(_clip(text))
+    return escape(clip(text, _LONGEST))
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -80,7 +77,7 @@ def _evidence(results: Sequence[Result]) -> Iterator[str]:
     top = "\n## Evidence\n"
     for result in shown.values():
         where = filter(None, (words.pinned(result), f"as of {result.as_of}" if result.as_of else "", result.platform))
-        lines = [*map(_clip, result.evidence[:20] or [result.signature or ""])]
+        lines = [clip(line, _LONGEST) for line in result.evidence[:20] or [result.signature or ""]]
         transcript = "\n".join([f"$ {result.rerun}", *lines] if result.rerun else lines)
         yield (
             f"{top}\n### {_text(result.label)}\n\n{words.standing(result)}: {words.what_happened(result)}. "

@@ -22,6 +22,7 @@ from orchestrator.files import digest
 from orchestrator.spec.locks import Lock
 from orchestrator.spec.request import Side
 from orchestrator.spec.versions import Pin, is_release, name_key
+from orchestrator.text import clip
 from orchestrator.vocabulary import Cause
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ class PythonPackages:
         # A lock is a stranger's file, and an option in it could point uv at another index.
         for line in lock.text.splitlines():
             if not (_ENTRY.fullmatch(line) or re.fullmatch(r" *(--hash=\w+:[0-9a-f]+( \\)?|#.*)?", line)):
-                raise EnvError(Cause.BROKEN, f"{lock.path} holds {line[:80]!r}; renew it with `repro lock`")
+                raise EnvError(Cause.BROKEN, f"{lock.path} holds {clip(line, 80)!r}; renew it with `repro lock`")
         as_of = lock.header.get("resolved_as_of")
         return _parse(lock.text, date.fromisoformat(as_of) if as_of else None)
 
