@@ -16,7 +16,7 @@ from orchestrator.envs.environment import Environment
 from orchestrator.errors import EnvError
 from orchestrator.process import resources, runner
 from orchestrator.process.sandbox import Sandbox
-from orchestrator.process.search import bounded_search
+from orchestrator.process.search import Searcher
 from orchestrator.process.transcript import Transcript
 from orchestrator.spec.cells import Cell
 from orchestrator.vocabulary import Cause, Stream
@@ -61,16 +61,17 @@ def staged(cell: Cell, environment: Environment) -> Iterator[runner.Launch]:
 
 
 def attempt(cell: Cell, environment: Environment, cancel: threading.Event) -> Attempt:
-    output, transcript = Output(patterns_of(cell), bounded_search), Transcript()
+    patterns, transcript = patterns_of(cell), Transcript()
 
     def sink(stream: Stream, data: bytes) -> None:
         transcript.write(data)
         output.feed(stream, data)
 
     try:
-        with staged(cell, environment) as launch:
+        with staged(cell, environment) as launch, Searcher(patterns) as searcher:
+            output = Output(patterns, searcher.search)
             raw = runner.run(launch, sink, cancel)
-        output.close()
+            output.close()
     except TimeoutError as error:
         raise EnvError(Cause.BROKEN, str(error), transcript.text()) from None
     except OSError as error:
