@@ -1,7 +1,7 @@
 """Which of the user's environment variables a child inherits."""
 
 import os
-from fnmatch import fnmatchcase
+import re
 
 _MACHINE = ("PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
 _DEVICES = ("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH", "ROCR_VISIBLE_DEVICES")
@@ -13,7 +13,9 @@ _GIT = ("GIT_SSL_*", "GIT_SSH*", "GIT_ASKPASS", "GIT_CONFIG_*", "GIT_EXEC_PATH")
 
 
 def _matching(*patterns: str) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, each) for each in patterns)}
+    """A pattern is a name, in which `*` stands for anything."""
+    wanted = re.compile("|".join(map(re.escape, patterns)).replace(r"\*", ".*"))
+    return {name: os.environ[name] for name in os.environ if wanted.fullmatch(name)}
 
 
 def _proxies() -> dict[str, str]:

@@ -15,6 +15,8 @@ from orchestrator.spec.versions import Pin, make_pin, parse_requirement
 from orchestrator.vocabulary import Language
 
 CASE_FILE = "case.toml"
+_UNCHANGED = Variant.model_construct()
+"""Validating it would build a second validator, on every run."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Case:
     @property
     def variants(self) -> dict[str, Variant]:
         """Every variant, `base` first."""
-        return {BASE: Variant.model_validate({}), **self.spec.variants}
+        return {BASE: _UNCHANGED, **self.spec.variants}
 
     @property
     def languages(self) -> tuple[Language, ...]:
