@@ -43,6 +43,16 @@ def test_every_julia_script_parses_in_every_variant(repro, real_julia):
     assert (done.stdout, done.stderr) == (str(len(sources)).encode(), b"")
 
 
+@pytest.mark.julia
+@pytest.mark.parametrize("case", ["julia-gc-boxed-tuple", "juliacall-gc-boxed-tuple"])
+def test_a_gc_script_still_crashes_where_a_large_heap_makes_collections_rare(repro, real_julia, case):
+    """This is plain Julia. An embedded one has such a heap from loading PythonCall."""
+    repro.put_on_path(real_julia("1.12.5"))
+    script = "const HELD = [ones(UInt8, 10^6) for _ in 1:100]; GC.gc()\n" + (CASES / case / "repro.jl").read_text()
+    repro.julia_case(script, "1.12.5", bug='outcome = "gc_segfault"')
+    assert repro.run()["base"]["verdict"] == "reproduced"
+
+
 @pytest.mark.index
 @pytest.mark.parametrize(
     ("case", "over", "want"),
