@@ -41,13 +41,14 @@ def apply_edits(source: str, edits: Mapping[str, str]) -> str:
 def check(raw: Raw, folder: Path) -> Problems:
     if "python" not in raw and "julia" not in raw:
         yield "", "needs a [python] or a [julia] table"
-    yield from _script("script", raw.get("script"), raw, folder)
+    script_problems = list(_script("script", raw.get("script"), raw, folder))
+    yield from script_problems
     yield from _duplicates(raw)
     yield from _embedded_flags("julia.flags", raw, {})
     yield from _judgeable("bug", raw.get("bug"), raw.get("correct"))
     variants = _table(raw, VARIANTS)
     for name in variants:
-        yield from _variant(name, _table(variants, name), raw, folder)
+        yield from _variant(name, _table(variants, name), raw, folder, sound=not script_problems)
     yield from _matrices(raw, [BASE, *variants])
 
 
@@ -115,7 +116,8 @@ def _runtimes(key: str, moves: Raw, raw: Raw) -> Problems:
             yield f"{key}.{name}", "the case has no [julia] table"
 
 
-def _variant(name: str, variant: Raw, raw: Raw, folder: Path) -> Problems:
+def _variant(name: str, variant: Raw, raw: Raw, folder: Path, *, sound: bool) -> Problems:
+    """`sound` says whether the case's own script passed its checks."""
     key = f"{VARIANTS}.{name}"
     if name == BASE:
         yield key, f"{BASE!r} is the name of the case itself; choose another"
@@ -131,11 +133,12 @@ def _variant(name: str, variant: Raw, raw: Raw, folder: Path) -> Problems:
         yield from _judgeable(f"{key}.bug", variant.get("bug") and bug, correct)
     yield from _runtimes(f"{key}.with", _table(variant, "with"), raw)
     script = variant.get("script", raw.get("script"))
-    script_problems = list(_script(f"{key}.script", script, raw, folder))
     if "script" in variant:
+        script_problems = list(_script(f"{key}.script", script, raw, folder))
         yield from script_problems
+        sound = not script_problems
     edits = {old: str(new) for old, new in _table(variant, "replace").items()}
-    if edits and isinstance(script, str) and "\0" not in script and not script_problems:
+    if edits and isinstance(script, str) and "\0" not in script and sound:
         yield from _edits(f"{key}.replace", edits, folder / script)
 
 
