@@ -1,10 +1,10 @@
 """All that is remembered of a run's output: findings, which of the case's regexes matched, and the last lines."""
 
-import re
 from collections.abc import Callable, Iterable
 
 from orchestrator.classify.rules import Role
 from orchestrator.classify.scanner import Decoder, Finding, Scanner
+from orchestrator.text import plain_search
 from orchestrator.vocabulary import Stream
 
 Search = Callable[[str, str, int], int | None]
@@ -13,11 +13,6 @@ WINDOW = 2**22
 """Output up to this many characters is searched whole. Longer output is searched in overlapping windows."""
 OVERLAP = 2**18
 """In such output, a match may be this long."""
-
-
-def plain_search(pattern: str, text: str, start: int) -> int | None:
-    found = re.compile(pattern, re.MULTILINE).search(text, start)
-    return found.start() if found else None
 
 
 class _Reader:

@@ -1,5 +1,6 @@
 """Which of the user's environment variables a child inherits."""
 
+import fnmatch
 import os
 import re
 
@@ -13,8 +14,7 @@ _GIT = ("GIT_SSL_*", "GIT_SSH*", "GIT_ASKPASS", "GIT_CONFIG_*", "GIT_EXEC_PATH")
 
 
 def _matching(*patterns: str) -> dict[str, str]:
-    """A pattern is a name, in which `*` stands for anything."""
-    wanted = re.compile("|".join(map(re.escape, patterns)).replace(r"\*", ".*"))
+    wanted = re.compile("|".join(map(fnmatch.translate, patterns)))
     return {name: os.environ[name] for name in os.environ if wanted.fullmatch(name)}
 
 

@@ -3,13 +3,13 @@
 import contextlib
 import errno
 import marshal
-import re
 import signal
 import subprocess
 import sys
 from collections.abc import Iterable
 
 from orchestrator.process import environ
+from orchestrator.text import plain_search
 
 LIMIT = 10
 """Seconds of processor time for one regex on one stretch of output."""
@@ -60,8 +60,7 @@ class Searcher:
     def search(self, pattern: str, text: str, start: int) -> int | None:
         """Where the first match at or after `start` begins. Raises TimeoutError if the search takes too long."""
         if not _may_backtrack(pattern):
-            found = re.compile(pattern, re.MULTILINE).search(text, start)
-            return found.start() if found else None
+            return plain_search(pattern, text, start)
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):  # its exit code says why
