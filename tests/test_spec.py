@@ -73,6 +73,7 @@ def test_every_fault_of_every_case_is_listed_at_once(repro):
         ({"top": "env = { A = 1 }"}, "env.A: must be a string"),
         ({"python": "as_of = 2025-01-01T10:00:00"}, "python.as_of: 2025-01-01 10:00:00 is not a date"),
         ({"python": 'packages = ["--index-url=x"]'}, "is not a requirement"),
+        ({"python": 'packages = ["python-dateutil", " Python >= 3.9"]'}, "belongs in python.version"),
         ({"python": 'packages = ["a @ git+ext::sh@x"]'}, "git+URL@REV"),
         ({"more": '[variants.v]\nreplace = { "x" = "y" }'}, "exactly once in repro.py, not 2 times"),
         ({"more": '[variants.v]\nreplace = { "x = y" = "y" }'}, "is not there; did you mean 'x = x'?"),
@@ -95,6 +96,19 @@ def test_every_fault_of_every_case_is_listed_at_once(repro):
 )
 def test_each_kind_of_fault(repro, parts, message):
     assert message in faults(repro.python_case("x = x", **parts))
+
+
+@pytest.mark.parametrize("script", ["linked.py", "./linked.py", "folder/other.py"])
+def test_a_script_may_be_a_link_only_within_the_cases_folder(repro, script):
+    folder = repro.python_case("", more=f'[variants.v]\nscript = "{script}"')
+    target = folder.parent / "common"
+    target.mkdir()
+    (target / "other.py").write_text("shared = 1")
+    (folder / "linked.py").symlink_to(target / "other.py")
+    (folder / "folder").symlink_to(target)
+    assert make_cell(load_case(folder), "v").source == "shared = 1"
+    target.symlink_to(target.rename(repro.folder / "outside"))
+    assert faults(folder) == f"variants.v.script: {script!r} is a link that leaves the cases folder"
 
 
 def test_windows_files_odd_paths_and_other_spellings_just_work(tmp_path):

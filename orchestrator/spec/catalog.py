@@ -46,7 +46,7 @@ def load_all(folders: Iterable[Path]) -> list[Case]:
             faults += error.faults
             continue
         first = cases.setdefault(case.name, case)
-        if not first.folder.samefile(case.folder):
+        if first is not case and not first.folder.samefile(case.folder):
             faults.append(Fault(case.file, "", f"has the same name as {first.folder}; results could not be told apart"))
     if faults:
         raise SpecError(faults)

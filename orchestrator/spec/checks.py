@@ -4,6 +4,7 @@ They read the raw TOML and pass over values of the wrong type, which the models 
 every fault.
 """
 
+import contextlib
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -64,13 +65,13 @@ def _listed(value: Any) -> list[Any]:
 def _script(key: str, script: object, raw: Raw, folder: Path) -> Problems:
     if not isinstance(script, str) or "\0" in script:
         return
-    path = folder / script
-    language = LANGUAGE_OF.get(path.suffix)
-    if Path(script).is_absolute() or ".." in Path(script).parts or len(script) > 200:
+    name = Path(script)
+    path, language = folder / name, LANGUAGE_OF.get(name.suffix)
+    if name.is_absolute() or ".." in name.parts or len(script) > 200:
         yield key, f"{script!r} must be a file inside the case's folder"
     elif not path.is_file():
         yield key, f"no file {script!r} in the case's folder{did_you_mean(script, (p.name for p in folder.iterdir()))}"
-    elif not path.resolve().is_relative_to(folder.resolve().parent):
+    elif (len(name.parts) > 1 or path.is_symlink()) and not path.resolve().is_relative_to(folder.resolve().parent):
         yield key, f"{script!r} is a link that leaves the cases folder"
     elif language is None:
         yield key, f"{script!r} must end in .py or .jl"
@@ -80,11 +81,10 @@ def _script(key: str, script: object, raw: Raw, folder: Path) -> Problems:
 
 def _duplicates(raw: Raw) -> Problems:
     pins = []
-    for text in _listed(_table(raw, "python").get("packages")):
-        try:
-            pins.append(parse_requirement(str(text)))
-        except ValueError:
-            continue
+    for text in map(str, _listed(_table(raw, "python").get("packages"))):
+        if text.lstrip().casefold().startswith("python"):  # parsing is slow, and the models have done it once
+            with contextlib.suppress(ValueError):
+                pins.append(parse_requirement(text))
     # Two Python requirements on one package are legal, and the resolver says whether they conflict.
     names = [name_key(name) for name in _table(_table(raw, "julia"), "packages")]
     for name in {name for name in names if names.count(name) > 1}:
