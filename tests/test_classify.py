@@ -82,6 +82,9 @@ def test_signatures_are_the_same_on_another_machine(row):
         ("julia-1.10.4-taskfailed", "BoundsError: attempt to access 3-element Vector{Int64} at index [7]"),
         ("julia-1.10.4-segv", "SIGSEGV in unsafe_load < peek_at"),
         ("julia-1.10.4-syntax", "ParseError: unexpected `]`"),
+        ("julia-1.12.5-test-threw", "BoundsError: attempt to access 3-element Vector{Int64} at index [7]"),
+        ("julia-1.10.4-test-failed", "Test Failed: half(5) ≈ 2.5"),
+        ("pytest-9.2.0-error", "IndexError: list index out of range"),
         ("typer-rich-traceback", "TypeError: Parameter.make_metavar() missing 1 required positional argument: 'ctx'"),
     ],
 )
@@ -120,6 +123,11 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <modu
         ("a.mlir:1:2: error: failed to legalize operation 'x.y'\n", 1, "error"),
         ("checking for LLVM ERROR: and function failed verification: none\n", 0, "pass"),
         (f'{TRACEBACK}    assert "LLVM ERROR: " not in log, log\nAssertionError\n', 1, "error"),
+        ('>       check("LLVM ERROR: ", 1 / 0)\nE       ZeroDivisionError: division by zero\n', 1, "error"),
+        ("Test Failed at none:1\n  Expression: 1 == 2\n", None, "error"),
+        ("Test Failed at none:1\n  Expression: 1 == 2\n", 0, "pass"),
+        ("Grades:\nE   below 50\n", None, "pass"),
+        ("  LLVM error: out of registers\n  Stacktrace:\n    [1] handle_error(reason::Cstring)\n", 1, "compiler_crash"),
         ("All is lost!\n  %1 = add i64 1, 2\n", 1, "error"),
     ],
 )
@@ -141,6 +149,27 @@ def test_a_complaint_that_no_rule_lists_still_names_the_rejection():
 )
 def test_only_a_direct_cause_is_followed(link, signature):
     assert classify(f"{TRACEBACK}KeyError: 'k'\n\n{link}\n\n{TRACEBACK}ValueError: outer\n", 1).signature == signature
+
+
+THREW = "a: Error During Test at /a/b.jl:5\n  Test threw exception\n  Expression: {}\n  {}\n  Stacktrace:\n"
+TALLY = "ERROR: LoadError: Some tests did not pass: 0 passed, 0 failed, 2 errored, 0 broken.\n"
+
+
+@pytest.mark.parametrize(
+    ("stdout", "stderr", "signature"),
+    [
+        (THREW.format("f()", "first") + THREW.format("g()", "second"), TALLY, "first"),
+        (THREW.format("let\n    f()\nend == 1", "LoadError: first"), TALLY, "first"),
+        (THREW.format("f()", "first"), "ERROR: LoadError: Package A errored during testing\n", "first"),
+        (THREW.format("f()", "first"), "ERROR: LoadError: something later\n", "something later"),
+        (THREW.format("f()", "TaskFailedException") + "\n      nested task error: inner\n", TALLY, "inner"),
+        (THREW.format("f()", "first") + "\n      nested task error: another test's\n", TALLY, "first"),
+        (THREW.partition("  Expression")[0], TALLY, TALLY.partition("LoadError: ")[2].strip()),
+        ('    go()\nE     File "a.py", line 1\nE       (\nE       ^\nE   SyntaxError: open\n', "", "SyntaxError: open"),
+    ],
+)
+def test_under_a_test_runner_the_cause_is_the_tests_own(stdout, stderr, signature):
+    assert seen(stdout, stderr, code=1).signature == signature
 
 
 def test_an_ipython_traceback():

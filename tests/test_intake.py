@@ -141,6 +141,28 @@ def test_output_in_the_programs_own_fence_is_not_code():
     assert (files["repro.py"], case["bug"]["match"]) == ("import a\na.f(1)\n", "KeyError: 'no such step'")
 
 
+@pytest.mark.parametrize(
+    ("log", "match"),
+    [
+        ("julia-1.12.5-test-threw", r"BoundsError: attempt to access 3-element Vector\{Int64\} at index \[7\]"),
+        ("julia-1.10.4-test-failed", r"Test Failed at .*\s+Expression: half\(5\) ≈ 2\.5"),
+        ("pytest-9.2.0-error", "IndexError: list index out of range"),
+    ],
+)
+@pytest.mark.parametrize("between", ["```\n```\n", "\n"])
+def test_a_test_runners_output_gives_the_cause_and_no_code(log, match, between):
+    program = "using A\nA.f(1)\n" if log.startswith("julia") else "import a\na.f(1)\n"
+    output = (REPORTS.parent / "logs" / f"{log}.log").read_text(encoding="utf-8")
+    case, files = drafted(f"```\n{program}{between}{output}```")
+    assert case["bug"] == {"outcome": "error", "match": match}
+    assert (files[case["script"]], len(files)) == (program, 2)
+
+
+def test_a_count_of_failed_tests_would_match_any_error_and_is_not_the_bug():
+    _, files = drafted("```\nusing A\nA.f(1)\n```\nERROR: Some tests did not pass: 0 passed, 0 failed, 1 errored")
+    assert "# - the failure: no output in the report shows one" in files["case.toml"]
+
+
 def test_unfenced_code_that_is_left_out_is_named():
     assert "`function g(x`: it does not parse" in drafted("using A\nA.f(1)\nfunction g(x\n")[1]["case.toml"]
 

@@ -20,6 +20,16 @@ def test_each_outcome(repro, real_julia, server, version, options):
     assert server.requests == []
 
 
+@pytest.mark.parametrize("version", ["1.6.5", "1.12.5"])
+def test_a_test_set_does_not_hide_the_cause(repro, real_julia, version):
+    repro.put_on_path(real_julia(version))
+    bodies = {"threw": '@test error("one")', "outside": 'wait(@async error("two"))', "failed": "@test 1 + 1 == 3"}
+    scripts = {name: (f'using Test\n@testset "all" begin\n{body}\nend', "") for name, body in bodies.items()}
+    provoking_case(repro, version, scripts)
+    done = repro.run()
+    assert [done[name]["signature"] for name in bodies] == ["one", "two", "Test Failed: 1 + 1 == 3"]
+
+
 def test_the_users_own_julia_files_are_neither_read_nor_written(repro, real_julia, server):
     repro.put_on_path(real_julia("1.10.4"))
     own = repro.folder / "user" / ".julia"

@@ -3,16 +3,32 @@
 import re
 
 from orchestrator.classify.output import Output
-from orchestrator.classify.rules import Role
+from orchestrator.classify.rules import TEST_TALLY, Role
 from orchestrator.classify.scanner import Finding
 
-_WRAPPER = re.compile(r"^(?:\s*\| )?(?:(?:LoadError|InitError|(?:juliacall\.)?JuliaError|On worker \d+): ?)*")
+FAILED_TEST = "Test Failed: "
+"""Stands ahead of the expression, in the message of a Julia test that came out false."""
+
+_WRAPPER = re.compile(r"^\s*(?:\| )?(?:(?:LoadError|InitError|(?:juliacall\.)?JuliaError|On worker \d+): ?)*")
 _NOT_MESSAGE = re.compile(r"\s*(?:Stacktrace:|in expression starting|Closest candidates|-{5}|\+-|# Error @|$)")
 _HEADING = re.compile(r"(?::|^Enzyme \w+ failed\b.*|^)$")
 
 
 def innermost(output: Output) -> Finding | None:
-    """The exception that ended the process, followed inward through wrappers and `raise ... from`."""
+    """The exception that ended the process, followed inward through wrappers, test sets and `raise ... from`."""
+    return _in_a_test(output) or _uncaught(output)
+
+
+def _in_a_test(output: Output) -> Finding | None:
+    """The first test that failed, unless something else ended the process."""
+    test, ends = output.first(Role.TEST), output.findings(Role.EXCEPTION, Role.ERROR_LINE)
+    if not test or not (test.what or test.after) or (ends and not TEST_TALLY.search(ends[-1].what)):
+        return None
+    inward = (test, *(each for each in output.findings(Role.WRAPPED) if each.offset > test.offset))
+    return next((each for each in inward if not message_of(each).startswith("TaskFailedException")), test)
+
+
+def _uncaught(output: Output) -> Finding | None:
     trail = output.findings(Role.EXCEPTION, Role.WRAPPED, Role.CHAINED)
     if not any(finding.rule.role is Role.EXCEPTION for finding in trail):
         trail = output.findings(Role.ERROR_LINE, Role.WRAPPED)
@@ -23,6 +39,8 @@ def innermost(output: Output) -> Finding | None:
 
 
 def message_of(finding: Finding) -> str:
+    if finding.rule.role is Role.TEST and finding.what:
+        return FAILED_TEST + finding.what
     first, *rest = [finding.what, *finding.after] if finding.what else finding.after
     message = _WRAPPER.sub("", first)
     if pointer := next((line for line in rest if " ── " in line and line.startswith("#")), None):
@@ -34,5 +52,5 @@ def message_of(finding: Finding) -> str:
 
 
 def evidence_of(finding: Finding) -> list[str]:
-    lines = finding.lines if finding.what else finding.after
+    lines = [line for line in (finding.lines if finding.what else finding.after) if line.strip(" E^")]
     return lines[:1] + [line for line in lines[1:4] if not _NOT_MESSAGE.match(line)]

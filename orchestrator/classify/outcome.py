@@ -66,7 +66,7 @@ def exit_code_from(output: Output, given: int | None) -> int:
     if output.first(Role.HEAP):
         return -signal.SIGABRT
     failures = (Role.COMPLAINT, Role.REJECTION, Role.COMPILER, Role.COMPILER_DUMP, Role.EXCEPTION, Role.ERROR_LINE)
-    return 1 if output.first(*failures) else -signal.SIGABRT if output.first(Role.ASSERTION) else 0
+    return 1 if output.first(*failures, Role.TEST) else -signal.SIGABRT if output.first(Role.ASSERTION) else 0
 
 
 def _signal_of(banner: Finding) -> int:

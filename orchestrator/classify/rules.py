@@ -23,6 +23,7 @@ class Role(Enum):
     WRAPPED = auto()  # the exception inside the one before it
     CHAINED = auto()  # the exception before it caused the one after it
     ERROR_LINE = auto()  # perhaps an exception, perhaps only logging
+    TEST = auto()  # a Julia test failed, and the process went on to the others
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ RULES = (
     ),
     Rule(Role.COMPILER, ("LLVM ERROR: ",), r"(?P<what>LLVM ERROR: .{0,300})"),
     # LLVM.jl turns LLVM's fatal errors into exceptions.
-    Rule(Role.COMPILER, ("handle_error(",), r"(?P<what>LLVM error: .{0,300})\nStacktrace:\n +\[1\] handle_error\("),
+    Rule(Role.COMPILER, ("handle_error(",), r"(?P<what>LLVM error: .{0,300})\n *Stacktrace:\n +\[1\] handle_error\("),
     Rule(Role.COMPILER, ("Unreachable reached",), r"(?P<what>Unreachable reached) at (?:0x)?[0-9a-fA-F]{4}"),
     Rule(Role.COMPILER, ("UNREACHABLE executed",), r"^(?P<what>(?:.{1,200}\n)?UNREACHABLE executed)(?: at |!)"),
     _phrases(Role.COMPILER, "internal compiler error: "),
@@ -126,14 +127,26 @@ RULES = (
     Rule(
         Role.EXCEPTION, (" Traceback (most",), r"^\w+ +Traceback \(most recent call last\)$", 1, r"(?![\w.]+(?:: |:?$))"
     ),
-    Rule(Role.EXCEPTION, ("Error: ",), r"^ +\^+\n(?P<what>(?:Syntax|Indentation|Tab)Error: .{0,500})", after=0),
+    # pytest's, which follows the source line, and has an E ahead of each of its own.
+    Rule(Role.EXCEPTION, ("\nE   ",), r'^[> ].*\nE {3,}(?P<what>(?!File ")\S.{0,500})', after=0),
+    Rule(Role.EXCEPTION, ("Error: ",), r"^E? +\^+\n(?:E +)?(?P<what>(?:Syntax|Indentation|Tab)Error: .{0,500})", 0),
     Rule(Role.EXCEPTION, ("ERROR: LoadError: ",), r"ERROR: (?P<what>LoadError: .{0,1000})", after=6),
     Rule(
         Role.WRAPPED, ("nested task error: ", "caused by: "), r"^ *(?:nested task error|caused by): (?P<what>.{1,999})"
     ),
     Rule(Role.CHAINED, ("was the direct cause",), r"^The above exception was the direct cause", after=0),
     Rule(Role.ERROR_LINE, ("ERROR: ",), r"^ERROR: (?P<what>.{1,1000})", after=6),
+    Rule(
+        Role.TEST,
+        ("Error During Test at ",),
+        r"Error During Test at .*\n +(?:Test threw exception|Got exception outside of a @test)$",
+        skip=r"  Expression: |(?!  \S)",
+    ),
+    Rule(Role.TEST, ("Test Failed at ",), r"Test Failed at .*\n +Expression: (?P<what>.{1,500})"),
 )
+
+TEST_TALLY = re.compile(r"Some tests did not pass: |(?:There was an error|Package \S+ errored) during testing")
+"""What ends a Julia process whose tests have failed, whatever the cause."""
 
 KEEP_LATEST = frozenset({Role.EXCEPTION, Role.WRAPPED, Role.CHAINED, Role.ERROR_LINE, Role.SIGNAL, Role.ASSERTION})
 """Roles whose last few matches count. For the others, the first match is the cause and the rest follow from it."""

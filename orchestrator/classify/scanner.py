@@ -78,7 +78,9 @@ class Finding:
 
 def _is_quoted_source(before: str) -> bool:
     """Whether a marker stands in a string literal or comment of a source line that a traceback repeats."""
-    return before.startswith(("    ", "│")) and bool(before.count('"') % 2 or before.count("'") % 2 or "  # " in before)
+    return before.startswith(("    ", ">   ", "│")) and bool(
+        before.count('"') % 2 or before.count("'") % 2 or "  # " in before
+    )
 
 
 def _holds_any(text: str, needles: tuple[str, ...]) -> bool:

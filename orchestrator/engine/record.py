@@ -23,7 +23,7 @@ from orchestrator.store.result import Result, RuntimeUsed
 from orchestrator.text import clip
 from orchestrator.vocabulary import Deps, Outcome, Verdict
 
-_RULES = 1
+_RULES = 2
 """Raise this when a change to classification could change a verdict, so that older results are not reused."""
 
 

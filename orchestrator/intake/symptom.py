@@ -5,8 +5,10 @@ import re
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from orchestrator.classify.exceptions import FAILED_TEST
 from orchestrator.classify.log import classify_log
 from orchestrator.classify.outcome import Observation
+from orchestrator.classify.rules import TEST_TALLY
 from orchestrator.vocabulary import Outcome
 
 _LONGEST_MATCH = 100
@@ -52,7 +54,8 @@ def _pattern(signature: str, text: str) -> str | None:
         re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", part.strip()) for part in _VARIES.split(signature) if part.strip()
     ]
     for pattern in reversed(list(accumulate(fixed[:3], lambda start, part: f"{start}.{{0,300}}{part}"))):
-        for each in (pattern, pattern.replace(" ", r"\s+")):
+        printed = pattern.replace(FAILED_TEST, r"Test Failed at .*\s+Expression: ")
+        for each in (pattern, printed, pattern.replace(" ", r"\s+")):
             if re.search(each, text):
                 return each
     return None
@@ -70,7 +73,8 @@ def in_output(text: str) -> Symptom | None:
         if worded and not re.match(r"SIG\w+(?: in |$)", signature)
         else None
     )
-    if seen.outcome is Outcome.ERROR and (match is None or signature.startswith("exit code")):
+    any_error = signature.startswith("exit code") or TEST_TALLY.match(signature)
+    if seen.outcome is Outcome.ERROR and (match is None or any_error):
         return None
     return Symptom(seen.outcome, match, f"the pasted output, which shows: {signature}")
 
