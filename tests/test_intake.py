@@ -8,20 +8,13 @@ import pytest
 import tomli
 
 from orchestrator.errors import UsageError
-from orchestrator.intake.draft import make_draft
-from orchestrator.intake.files import render, write_case
+from orchestrator.intake.files import write_case
 from orchestrator.intake.slugs import version_slug
-from orchestrator.intake.thread import from_text
 from orchestrator.spec.case import load_case
+from tests.support.drafts import drafted
 
 REPORTS = Path(__file__).parent / "reports"
 SAMPLES = sorted(path.name for path in REPORTS.iterdir() if path.name.startswith(("julia", "python")))
-
-
-def drafted(text):
-    """The parsed case.toml, and every file."""
-    files = render(make_draft(from_text(text), lambda _: ()), "name")
-    return tomli.loads(files["case.toml"]), files
 
 
 def report(name):
@@ -110,11 +103,35 @@ def test_line_ends_and_browser_spaces_change_nothing(name):
         ("shelf==1.2.3+cpu", "shelf==1.2.3"),
         ("shelf==1.3.0.dev4", "shelf"),
         ("bookshelf 9.9.9", "shelf"),
+        ("```\nINSTALLED VERSIONS\nbracket    : None\nshelf      : 1.2.3\n```", "shelf==1.2.3"),
         ('```\n$ python -c "import shelf; print(shelf.__version__)"\n0.13.1\n```', "shelf==0.13.1"),
     ],
 )
 def test_versions_in_prose(prose, requirement):
     assert drafted(f"{prose}\n```python\nimport shelf\nshelf.go()\n```")[0]["python"]["packages"] == [requirement]
+
+
+def test_a_package_that_is_only_mentioned_is_offered_and_not_installed():
+    prose = "With `bracket` 2.4.6 and numpy 2.3.3, on Ubuntu 22.04 with `uv` 0.5.1 and `json` 2.0.9:\n"
+    case, files = drafted(f"{prose}```python\nimport shelf\nshelf.go()\n```")
+    assert case["python"]["packages"] == ["shelf"]
+    taken_up = tomli.loads(files["case.toml"].replace('    # "', '    "'))
+    assert taken_up["python"]["packages"] == ["shelf", "bracket==2.4.6", "numpy==2.3.3"]
+
+
+@pytest.mark.parametrize(
+    ("day", "python", "julia"),
+    [
+        ("2019-03-01", "3.8", "1.6"),
+        ("2022-09-30", "3.9", "1.8"),
+        ("2023-12-26", "3.11", "1.10"),
+        ("2026-06-28", "3.12", "latest"),
+        ("not given", "3.12", "latest"),
+    ],
+)
+def test_a_runtime_that_is_not_named_follows_the_date(day, python, julia):
+    assert drafted(f"Date: {day}\n```python\nimport a\na.f()\n```")[0]["python"]["version"] == python
+    assert drafted(f"Date: {day}\n```julia\nusing A\nA.f()\n```")[0]["julia"]["version"] == julia
 
 
 def test_a_later_post_with_its_own_versions_moves_them():

@@ -29,6 +29,8 @@ def _summary(draft: Draft, folder: Path, root: Path | None) -> Iterator[str]:
     )
     yield f"drafted {folder}" + (f", with {plural(len(draft.variants), 'variant')}" if draft.variants else "")
     yield f"versions: {versions}" + (f", as of {draft.as_of}" if draft.as_of else "")
+    if draft.companions:
+        yield f"not pinned, though the report has: {', '.join(f'{g.name} {g.version}' for g in draft.companions)}"
     if draft.bug:
         yield f"bug: {draft.bug.outcome}, from {draft.bug.evidence}"
     yield from (f"not found: {each}" for each in draft.missing)

@@ -74,6 +74,7 @@ _RULES: dict[Language, tuple[Rule, ...]] = {
         (Kind.LISTED, "pip list", "", rf"^ *{_N} +{_V}(?: +(?:/|[A-Z]:\\|\w+_\d+\b).*)?[ \t]*$"),
         (Kind.LISTED, "pip show or qml.about()", "", rf"^ *Name: {_N}[ \t]*\n *Version: {_V}"),
         (Kind.LISTED, "a list of versions", "", rf"^ *{_N} version: +{_V}"),
+        (Kind.LISTED, "show_versions()", "", rf"^ *{_N} +: +{_V}"),
         (Kind.LISTED, "qml.about()", "", rf"^ *(?:- )?[\w.]+ \((?P<name>[A-Za-z][\w-]{{0,60}}?)-{_V}\)"),
         (Kind.LISTED, "Python's banner", "python", rf"Python {_V} (?:\((?:main|default|tags)|\| packaged)"),
         (Kind.LISTED, "__version__", "", rf"(?P<name>\w{{1,60}})\.__version__[)'\"]{{0,3}}\n'?{_V}"),

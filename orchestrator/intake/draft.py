@@ -1,11 +1,11 @@
 """A thread -> every guess that a case is made of."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from orchestrator.errors import UsageError
-from orchestrator.intake import symptom
+from orchestrator.intake import symptom, unsaid
 from orchestrator.intake.blocks import blocks_of
 from orchestrator.intake.clues import Clue, clues_in
 from orchestrator.intake.dialect import language_of
@@ -29,6 +29,7 @@ _NO_PROGRAM = (
 class Variant:
     program: Program
     moves: tuple[Guess, ...]
+    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,14 @@ def _date(posts: Sequence[Post], main: Program, as_of: date | None) -> tuple[dat
     return (dated.day, f"guessed from the report: {dated.dated_by}") if dated else (None, "")
 
 
-def _unused(main: Program, splitter: Splitter, assembler: Assembler) -> Iterator[str]:
+def _unused(main: Program, language: Language, splitter: Splitter, assembler: Assembler) -> Iterator[str]:
     if not main.sound:
         yield "a program that parses: this one seems to have a syntax error, or output mixed into it"
     if "include(" in main.source:
         yield "the files that the program includes"
     if names := assembler.undefined_in(main):
         yield f"the program's definition of {', '.join(names)}: it may be in text that was taken for output"
+    yield from unsaid.gaps(main.source, language, explained=names)
     yield from (
         f"the code that starts with `{line}`: it does not parse, and was left out" for line in splitter.unread[:5]
     )
@@ -113,27 +115,30 @@ def make_draft(thread: Thread, decode: Decoder, as_of: date | None = None) -> Dr
     posts = [[piece for block in post for piece in splitter.split(block)] for post in blocks]
     for number, pieces in enumerate(posts):
         assembler.read(number, pieces)
-    if not (programs := assembler.programs):
+    programs = [replace(each, amended=unsaid.completed(each.source, language)) for each in assembler.programs]
+    if not programs:
         raise UsageError(_NO_PROGRAM)
     main = _main(programs)
     decoded = list(decode(texts)) if language is Language.JULIA else []
     searched = ("\n".join(map(_about_versions, pieces)) + "\n" for pieces in posts)
     clues = [clue for post, text in enumerate(searched) for clue in clues_in(text, language, post)]
     clues += [*(each for each in decoded if isinstance(each, Clue)), *clues_in(thread.title or "", language, main.post)]
-    pins = Pins(clues, language, main.post)
+    day, dated_by = _date(thread.posts, main, as_of)
+    pins = Pins(clues, language, main.post, day)
     runtime, packages = pins.runtime(), pins.packages(needed_by([main.source], language), texts[main.post])
 
     def variant(program: Program) -> Variant:
-        own, pinned = Pins(clues, language, program.post), {guess.name for guess in packages}
+        own, pinned = Pins(clues, language, program.post, day), {guess.name for guess in packages}
         added = own.packages(
             {n: why for n, why in needed_by([program.source], language).items() if n not in pinned}, ""
         )
         moved = own.moved_from([runtime, *packages]) if program.post != main.post else ()
-        return Variant(program, (*moved, *(guess for guess in added if guess.name not in pinned)))
+        moves = (*moved, *(guess for guess in added if guess.name not in pinned))
+        return Variant(program, moves, tuple(unsaid.gaps(program.source, language)))
 
     bug = _bug(main, programs, posts, thread.title or "")
-    day, dated_by = _date(thread.posts, main, as_of)
-    missing = [*pins.missing, *(each for each in decoded if isinstance(each, str)), *_unused(main, splitter, assembler)]
+    missing = [*pins.missing, *(each for each in decoded if isinstance(each, str))]
+    missing += _unused(main, language, splitter, assembler)
     missing += ["the failure: no output in the report shows one, so [bug] is for you to write"] * (bug is None)
     missing += ["the date; --as-of gives it"] * (day is None and bool(packages))
     return Draft(
@@ -143,7 +148,7 @@ def make_draft(thread: Thread, decode: Decoder, as_of: date | None = None) -> Dr
         bug=bug,
         runtime=runtime,
         packages=tuple(packages),
-        companions=tuple(pins.companions(packages)),
+        companions=tuple(pins.companions(packages, texts[main.post])),
         as_of=day,
         dated_by=dated_by,
         variants=tuple(variant(each) for each in programs if each is not main),

@@ -54,19 +54,31 @@ def _environment(draft: Draft) -> Iterator[str]:
     )
     if draft.as_of:
         yield from (*_comments(draft.dated_by), f"as_of = {draft.as_of}")
-    if draft.language is Language.PYTHON and draft.packages:
-        yield "packages = ["
-        for guess in draft.packages:
-            requirement = guess.requirement or guess.name + f"=={guess.version}" * (guess.version != ANY)
-            yield from (*_comments(*guess.why, indent="    "), f"    {_string(requirement)},")
-        yield "]"
-    elif draft.packages or draft.companions:
-        yield from ("", "[julia.packages]")
-        for guess in draft.packages:
-            yield from (*_comments(*guess.why), _entry(guess))
-        if draft.companions:
-            yield "# The stack trace names these too. They are left to the date, so that they can follow the pins."
-        yield from _comments(*(f"{_entry(guess)} # {guess.why[0]}" for guess in draft.companions))
+    if draft.packages or draft.companions:
+        yield from _python_packages(draft) if draft.language is Language.PYTHON else _julia_packages(draft)
+
+
+def _requirement(guess: Guess) -> str:
+    return _string(guess.requirement or guess.name + f"=={guess.version}" * (guess.version != ANY))
+
+
+def _python_packages(draft: Draft) -> Iterator[str]:
+    yield "packages = ["
+    for guess in draft.packages:
+        yield from (*_comments(*guess.why, indent="    "), f"    {_requirement(guess)},")
+    if draft.companions:
+        yield "    # The report gives versions of these too. If the bug does not show, pin those that the others use."
+    yield from _comments(*(f"{_requirement(guess)}, # {guess.why[0]}" for guess in draft.companions), indent="    ")
+    yield "]"
+
+
+def _julia_packages(draft: Draft) -> Iterator[str]:
+    yield from ("", "[julia.packages]")
+    for guess in draft.packages:
+        yield from (*_comments(*guess.why), _entry(guess))
+    if draft.companions:
+        yield "# The stack trace names these too. They are left to the date, so that they can follow the pins."
+    yield from _comments(*(f"{_entry(guess)} # {guess.why[0]}" for guess in draft.companions))
 
 
 def _variant(name: str, script: str, variant: Variant, base: Symptom | None) -> Iterator[str]:
@@ -77,6 +89,7 @@ def _variant(name: str, script: str, variant: Variant, base: Symptom | None) -> 
     yield from ("", f"[variants.{name}]", f"# In the report, {origin}.", f"script = {_string(script)}")
     if not program.sound:
         yield "# It seems to have a syntax error, or output mixed into it."
+    yield from _comments(*(f"Not found: {each}" for each in variant.missing))
     if program.said_to_work and not program.failure:
         yield from (*_comments(f"guessed from the text: {program.said_to_work}"), 'expect = "correct"')
     elif not program.failure:

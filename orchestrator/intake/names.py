@@ -20,6 +20,8 @@ _COMES_WITH = {
     Language.JULIA: frozenset(_JULIA_LIBRARY.split()),
     Language.PYTHON: sys.stdlib_module_names | frozenset(_SOME_PYTHONS.split()),
 }
+WELL_KNOWN = ("catalyst", "jax", "numba", "numpy", "pandas", "pytest", "scipy", "torch")
+"""Python modules whose bare name in a report can mean nothing else."""
 _PUBLISHED_AS = {
     "attr": "attrs",
     "bs4": "beautifulsoup4",

@@ -4,17 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
 
 from packaging.version import Version
 
 from orchestrator.intake.clues import Clue, Kind
-from orchestrator.intake.names import comes_with, package_of
+from orchestrator.intake.names import WELL_KNOWN, comes_with, package_of
+from orchestrator.intake.series import usual_on
 from orchestrator.spec.locks import minor_of
-from orchestrator.spec.request import DEFAULT_PYTHON
-from orchestrator.spec.versions import ANY, LATEST, OLDEST_RUNTIME, check_name, name_key, parse_version
+from orchestrator.spec.versions import ANY, OLDEST_RUNTIME, check_name, name_key, parse_version
 from orchestrator.vocabulary import Language
 
 _IN_TRACEBACK = re.compile(r"(?:site|dist)-packages[/\\]{1,2}([A-Za-z]\w{0,60})")
+_AS_CODE = re.compile(r"(?<![\w`])`([A-Za-z][\w-]{0,60})[`<>=]")
 _INSTALLED = re.compile(r"[\w.-]+==")
 _CHOSEN_LIST = 8
 """A list up to this long was picked by the reporter. A longer one is all that their machine has."""
@@ -39,8 +41,8 @@ def _is_name(name: str) -> bool:
 class Pins:
     """`post` is the one with the program. Its clues go first, since later posts are often about other versions."""
 
-    def __init__(self, clues: Iterable[Clue], language: Language, post: int) -> None:
-        self._language, self._post = language, post
+    def __init__(self, clues: Iterable[Clue], language: Language, post: int, day: date | None = None) -> None:
+        self._language, self._post, self._day = language, post, day
         self._clues: dict[str, list[Clue]] = defaultdict(list)
         for clue in sorted(clues, key=lambda each: (each.post != post, each.kind, each.post)):
             self._clues[name_key(package_of(clue.name, language))].append(clue)
@@ -61,8 +63,8 @@ class Pins:
         versions = ((clue, parse_version(clue.version)) for clue in self._clues.get(name, ()))
         if not (clues := [clue for clue, version in versions if version and version.major == oldest[0]]):
             self.missing.append(f"the {name.title()} version")
-            default = DEFAULT_PYTHON if self._language is Language.PYTHON else LATEST
-            return Guess(name, default, ("not found in the report; this is only a default",))
+            why = "not found in the report; this is only a default" + " for its date" * bool(self._day)
+            return Guess(name, usual_on(self._day, self._language), (why,))
         guess = self._choose(name, clues)
         version = Version(guess.version)
         if version.release[:2] < oldest:
@@ -114,9 +116,13 @@ class Pins:
         names = {name_key(name): name for name in wanted if _is_name(name) and name_key(name) not in tuple(Language)}
         return [self._package(name, wanted[name]) for name in names.values()]
 
-    def companions(self, pinned: Iterable[Guess]) -> list[Guess]:
-        """The other packages in a Julia stack trace."""
+    def companions(self, pinned: Iterable[Guess], text: str = "") -> list[Guess]:
+        """The other packages in a Julia stack trace; or those Python ones whose version is given in passing."""
         taken = {name_key(guess.name) for guess in pinned}
+        if self._language is Language.PYTHON:
+            named = {package_of(name, self._language) for name in (*WELL_KNOWN, *_AS_CODE.findall(text))}
+            others = sorted(filter(_is_name, (named & self._clues.keys()) - taken - _TOOLS))
+            return [self._choose(name, self._clues[name]) for name in others if not comes_with(name, self._language)]
         traced = (clues for key, clues in self._clues.items() if key not in taken and clues[0].kind is Kind.SLUG)
         return [self._choose(clues[0].name, clues) for clues in traced if not comes_with(clues[0].name, self._language)]
 

@@ -56,10 +56,13 @@ class Program:
     """The words that say so."""
     continued: bool = False
     """Whether its start is taken from an earlier program."""
+    amended: str = ""
+    """Its source with what the report took for granted, once that has been added."""
 
     @property
     def source(self) -> str:
-        return "".join(part.source + "\n" * (not part.code.typed) for part in self.parts).rstrip() + "\n"
+        pieces = (part.source + "\n" * (not part.code.typed) for part in self.parts)
+        return self.amended or "".join(pieces).rstrip() + "\n"
 
     @property
     def sound(self) -> bool:
