@@ -173,6 +173,8 @@ def test_a_test_runners_output_gives_the_cause_and_no_code(log, match, between):
     case, files = drafted(f"```\n{program}{between}{output}```")
     assert case["bug"] == {"outcome": "error", "match": match}
     assert (files[case["script"]], len(files)) == (program, 2)
+    padded = output.replace("\n", "  \n")
+    assert drafted(f"```\n{program}{between}{padded}```") == (case, files)
 
 
 def test_a_count_of_failed_tests_would_match_any_error_and_is_not_the_bug():

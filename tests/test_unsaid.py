@@ -1,5 +1,6 @@
 """What import adds to a report's program, and what it says is still lacking."""
 
+import re
 import subprocess
 import sys
 
@@ -74,6 +75,80 @@ def test_added_imports_follow_what_has_to_come_first(tmp_path):
 )
 def test_a_program_that_ends_by_defining_a_function_is_flagged(program):
     assert "# - a use of main: " in drafted(f"```{program}\n```")[1]["case.toml"]
+
+
+@pytest.mark.parametrize(
+    ("program", "added"),
+    [
+        ("using A\n@test A.f(1) == @which f(1)\n", ["InteractiveUtils", "Test"]),
+        ("using A, ReTest, InteractiveUtils\n@test A.f(1) == @which f(1)\n", []),
+        ("using A\nA.@code_llvm f(1)\n", []),
+    ],
+)
+def test_julias_own_macros_get_their_library(program, added):
+    script = drafted(f"```julia\n{program}```")[1]["repro.jl"]
+    assert script.endswith(program)
+    assert re.findall(r"using (\w+)", script.removesuffix(program)) == added
+
+
+@pytest.mark.parametrize(
+    ("typed", "frame", "last"),
+    [
+        ("b", "<module>", "print(repr(b))"),
+        ("b, b.x  # both", "<module>", "print(repr((b, b.x)))  # both"),
+        ("b.copy()", "__repr__", "print(repr(b.copy()))"),
+        ("b.copy()", "copy", "b.copy()"),
+        ("c = b.x", "__repr__", "c = b.x"),
+    ],
+)
+def test_a_failure_while_the_prompt_shows_a_value_is_kept(typed, frame, last):
+    output = f'Traceback (most recent call last):\n  File "<stdin>", line 1, in {frame}\nKeyError: 0'
+    _, files = drafted(f">>> import a\n>>> b = a.Box()\n>>> {typed}\n{output}\n")
+    assert files["repro.py"] == f"import a\nb = a.Box()\n{last}\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("for i in 1:3; s += i; t = i; end", "for i in 1:3; global s += i; t = i; end"),
+        ("while go(); if n > 0; s, n = 1, 2; end; end", "while go(); if n > 0; global s, n = 1, 2; end; end"),
+        ("for i in 1:s; s = 1; end", "for i in 1:s; global s = 1; end"),
+        ("for s in 1:3; s += 1; end", None),
+        ("for i in 1:3; local s; s = i; end", None),
+        ("for i in 1:3; global s = i; end", None),
+        ("let; for i in 1:3; s = i; end; end", None),
+        ("function f(); for i in 1:3; s = i; end; end", None),
+        ("if go(); s = 1; end", None),
+    ],
+)
+def test_a_loop_at_julias_prompt_assigns_to_globals(typed, written):
+    _, files = drafted(f"julia> s = 0\njulia> n = 0\njulia> {typed}\njulia> go(s)\n")
+    assert files["repro.jl"] == f"s = 0\nn = 0\n{written or typed}\ngo(s)\n"
+
+
+@pytest.mark.parametrize("typed", ["module B end", "using B", "struct B end"])
+def test_what_has_to_stand_at_the_top_level_is_not_wrapped(typed):
+    _, files = drafted(f"julia> go()\njulia> {typed}\nERROR: boom\n")
+    assert files["repro.jl"] == f"go()\n{typed}\n"
+
+
+@pytest.mark.julia
+def test_a_julia_session_fails_as_a_script_as_it_did_at_the_prompt(repro, real_julia):
+    repro.put_on_path(real_julia("1.10.4"))
+    typed = [
+        "struct Box; at; end",
+        "Base.show(io::IO, b::Box) = print(io, [1][b.at])",
+        "s = 0",
+        "for i in 1:3; s += i; end",
+        "@which Box(s)",
+        "b = Box(s)",
+    ]
+    output = (
+        "Error showing value of type Box:\nERROR: BoundsError: attempt to access 1-element Vector{Int64} at index [6]"
+    )
+    report = "".join(f"julia> {line}\n" for line in typed) + f"{output}\n\nJulia Version 1.10.4\n"
+    assert repro("import", "--name", "new", stdin=report).code == 0
+    assert repro.run("new")["base"]["verdict"] == "reproduced"
 
 
 def test_variants_are_completed_too():

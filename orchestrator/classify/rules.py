@@ -139,7 +139,7 @@ RULES = (
     Rule(
         Role.TEST,
         ("Error During Test at ",),
-        r"Error During Test at .*\n +(?:Test threw exception|Got exception outside of a @test)$",
+        r"Error During Test at .*\n +(?:Test threw exception|Got exception outside of a @test)",
         skip=r"  Expression: |(?!  \S)",
     ),
     Rule(Role.TEST, ("Test Failed at ",), r"Test Failed at .*\n +Expression: (?P<what>.{1,500})"),

@@ -40,7 +40,7 @@ OUTPUT = re.compile(
     r"|GC error \(|Allocations: \d|Assertion (?:failed|`)|Instruction does not dominate|error in running finalizer"
     r"|Status `|[┌╭]|\[[0-9a-f]{8}\] [A-Z+]|File \".*\", line \d|; Function Attrs|define .*@.*\{$|Cell In ?\[)"
     r"|(?:[^\"#]{1,200}: )?(?:Test Failed|Error During Test) at |Test Summary: "
-    r"|={3,} (?:test session starts|FAILURES|ERRORS) =|_{3,} \S.{0,200} _{3,}$"
+    r"|={3,} (?:test session starts|FAILURES|ERRORS) =|_{3,} \S.{0,200} _{3,} *$"
     r"|[\w.]{0,80}(?:Error|Exception): \S+ [^=]"
 )
 """Lines that only output has."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from orchestrator.errors import UsageError
-from orchestrator.intake import symptom, unsaid
+from orchestrator.intake import prompt, symptom, unsaid
 from orchestrator.intake.blocks import blocks_of
 from orchestrator.intake.clues import Clue, clues_in
 from orchestrator.intake.dialect import language_of
@@ -58,6 +58,13 @@ def _about_versions(piece: Piece) -> str:
         return piece.text
     marks = ("#", "Pkg.", "PackageSpec", "__version__")
     return "\n".join(line for line in piece.source.splitlines() if not piece.certain or any(m in line for m in marks))
+
+
+def _amended(program: Program, language: Language, post: Sequence[Piece]) -> Program:
+    source = program.source
+    if program.parts[-1].code.typed and program.sound:
+        source = prompt.as_script(source, language, _texts(post) if program.failure else "")
+    return replace(program, amended=unsaid.completed(source, language))
 
 
 def _main(programs: Sequence[Program]) -> Program:
@@ -115,7 +122,7 @@ def make_draft(thread: Thread, decode: Decoder, as_of: date | None = None) -> Dr
     posts = [[piece for block in post for piece in splitter.split(block)] for post in blocks]
     for number, pieces in enumerate(posts):
         assembler.read(number, pieces)
-    programs = [replace(each, amended=unsaid.completed(each.source, language)) for each in assembler.programs]
+    programs = [_amended(each, language, posts[each.post]) for each in assembler.programs]
     if not programs:
         raise UsageError(_NO_PROGRAM)
     main = _main(programs)

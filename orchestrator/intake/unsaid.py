@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import takewhile
 
 from orchestrator.intake.names import WELL_KNOWN
-from orchestrator.search.outline import Statement, global_names, outline
+from orchestrator.search.outline import Statement, global_names, modules, outline
 from orchestrator.search.syntax import decode, encode, text_of
 from orchestrator.text import clip
 from orchestrator.vocabulary import Language
@@ -27,6 +27,10 @@ _USUAL = {
     "qjit": "from catalyst import qjit",
 }
 """No other name is taken for a package: running the case would install whatever has that name."""
+_JULIA_MACROS = {
+    "InteractiveUtils": re.compile(r"(?<![\w.])@(?:code_(?:llvm|native|warntype|typed|lowered)|which)\b"),
+    "Test": re.compile(r"(?<![\w.])@(?:test|testset|test_throws|test_broken|inferred)\b"),
+}
 _ADDED = "# Added by `repro import`"
 _RUNNER = f"""
 
@@ -71,17 +75,20 @@ def _only_a_runner_calls(statements: list[Statement], source: str) -> bool:
     return not used.issuperset(_tests(statements)) and not re.search(r"\b(?:pytest|unittest|absltest)\.main\(", source)
 
 
+def _marked(imports: list[str]) -> str:
+    return "\n".join([f"{_ADDED}: the report leaves these out.", *imports, "", ""]) if imports else ""
+
+
 def completed(source: str, language: Language) -> str:
     """The program with what it lacks, each addition under a comment. None of its own lines is changed."""
-    if language is not Language.PYTHON:
-        return source
-    statements = outline(source, language)
-    if imports := [line for name in _undefined(statements) if (line := _import_of(name, source))]:
-        data = encode(source)
-        at = max((data.find(b"\n", each.node.end_byte) + 1 for each in takewhile(_goes_first, statements)), default=0)
-        added = "\n".join([f"{_ADDED}: the report leaves these out.", *imports, "", ""])
-        source = decode(data[:at]) + added + decode(data[at:])
-    return source + _RUNNER * _only_a_runner_calls(statements, source)
+    statements, data = outline(source, language), encode(source)
+    if language is Language.JULIA:
+        loaded = " ".join(modules(statements))  # a name inside another, such as ReTest, may bring the same macros
+        needed = (name for name, macro in _JULIA_MACROS.items() if macro.search(source) and name not in loaded)
+        return _marked([f"using {name}" for name in needed]) + source
+    imports = [line for name in _undefined(statements) if (line := _import_of(name, source))]
+    at = max((data.find(b"\n", each.node.end_byte) + 1 for each in takewhile(_goes_first, statements)), default=0)
+    return decode(data[:at]) + _marked(imports) + decode(data[at:]) + _RUNNER * _only_a_runner_calls(statements, source)
 
 
 def gaps(source: str, language: Language, explained: Collection[str] = ()) -> Iterator[str]:
