@@ -224,6 +224,7 @@ def test_mangled_reports_give_a_valid_case_or_a_clear_refusal(tmp_path):
     noise = ["```", "```julia\n", '"""', "'''", "\\", "\x1b[31m", "\x7f", "\u2028", "\udc80", "é", "\t", "> ", "9" * 30]
     noise += [
         "julia> ",
+        "\n$ A='b' julia -t 2 ",
         ">>> ",
         "(",
         "end\n",

@@ -1,13 +1,14 @@
 """A thread -> every guess that a case is made of."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from orchestrator.errors import UsageError
 from orchestrator.intake import prompt, symptom, unsaid
 from orchestrator.intake.blocks import blocks_of
 from orchestrator.intake.clues import Clue, clues_in
+from orchestrator.intake.conditions import Conditions, conditions_in
 from orchestrator.intake.dialect import language_of
 from orchestrator.intake.names import needed_by
 from orchestrator.intake.pieces import Piece, Splitter, Text
@@ -46,6 +47,7 @@ class Draft:
     variants: tuple[Variant, ...]
     missing: tuple[str, ...]
     """What could not be found, or used."""
+    conditions: Conditions = field(default_factory=Conditions)
 
 
 def _texts(pieces: Iterable[Piece]) -> str:
@@ -145,7 +147,8 @@ def make_draft(thread: Thread, decode: Decoder, as_of: date | None = None) -> Dr
 
     bug = _bug(main, programs, posts, thread.title or "")
     missing = [*pins.missing, *(each for each in decoded if isinstance(each, str))]
-    missing += _unused(main, language, splitter, assembler)
+    conditions = conditions_in(_texts(posts[main.post]), main.source, language)
+    missing += [*_unused(main, language, splitter, assembler), *conditions.missing]
     missing += ["the failure: no output in the report shows one, so [bug] is for you to write"] * (bug is None)
     missing += ["the date; --as-of gives it"] * (day is None and bool(packages))
     return Draft(
@@ -160,4 +163,5 @@ def make_draft(thread: Thread, decode: Decoder, as_of: date | None = None) -> Dr
         dated_by=dated_by,
         variants=tuple(variant(each) for each in programs if each is not main),
         missing=tuple(dict.fromkeys(missing)),
+        conditions=conditions,
     )

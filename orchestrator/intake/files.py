@@ -9,6 +9,7 @@ from pathlib import Path
 import tomlkit
 
 from orchestrator.errors import UsageError
+from orchestrator.intake.conditions import Conditions
 from orchestrator.intake.draft import Draft, Variant
 from orchestrator.intake.pins import Guess
 from orchestrator.intake.symptom import Symptom
@@ -45,6 +46,14 @@ def _symptom(table: str, bug: Symptom) -> Iterator[str]:
     yield from [f"match = {_string(bug.match)}"] if bug.match else ()
 
 
+def _conditions(conditions: Conditions) -> Iterator[str]:
+    if conditions.repeat > 1:
+        yield from (*_comments(conditions.why["repeat"]), f"repeat = {conditions.repeat}")
+    yield from ("", "[env]") if conditions.env else ()
+    for name, value in conditions.env.items():
+        yield from (*_comments(conditions.why[name]), f"{name} = {_string(value)}")
+
+
 def _environment(draft: Draft) -> Iterator[str]:
     yield from (
         "",
@@ -52,6 +61,8 @@ def _environment(draft: Draft) -> Iterator[str]:
         *_comments(*draft.runtime.why),
         f"version = {_string(draft.runtime.version)}",
     )
+    if flags := draft.conditions.flags:
+        yield from (*_comments(draft.conditions.why["flags"]), f"flags = [{', '.join(map(_string, flags))}]")
     if draft.as_of:
         yield from (*_comments(draft.dated_by), f"as_of = {draft.as_of}")
     if draft.packages or draft.companions:
@@ -110,7 +121,7 @@ def render(draft: Draft, name: str) -> dict[str, str]:
         lines += ["# Not found:", *_comments(*(f"- {each}" for each in draft.missing))]
     lines += ["", f"title = {_string(_plain(draft.thread.title or '').strip() or name)}"]
     lines += [f"url = {_string(draft.thread.url)}"] if draft.thread.url else []
-    lines += [f'script = "{script}"', *_environment(draft)]
+    lines += [f'script = "{script}"', *_conditions(draft.conditions), *_environment(draft)]
     if draft.bug:
         lines += _symptom("bug", draft.bug)
     else:

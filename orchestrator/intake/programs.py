@@ -19,7 +19,9 @@ _ABOUT_THE_SESSION = re.compile(
     r"|include\(\"[^\"]*\"\)|VERSION|[\w.]+\.__version__|\].*)?;?\s*"
 )
 _MANAGES_PACKAGES = re.compile(r"Pkg\.(?:activate|add|develop|update|instantiate|resolve|pin|rm|status)\(|pkg\"")
-_WORKS = re.compile(r"\b(?:works|workaround|is fine|no (?:error|crash)|avoids|succeeds|passes)\b", re.IGNORECASE)
+_WORKS = re.compile(
+    r"\b(?:works|workaround|is fine|no (?:error|crash)|avoids|goes away|succeeds|passes)\b", re.IGNORECASE
+)
 _BUT = re.compile(r"\b(?:but|not|however|fails?|still|while|whereas)\b|n't", re.IGNORECASE)
 
 
@@ -119,9 +121,9 @@ def _setup(program: Program, language: Language) -> list[_Part]:
     return [_Part(last.code, source, outline(source, language))] if len(top) > 1 else []
 
 
-def _claim(before: Text | None) -> str:
+def said_to_work(prose: str) -> str:
     """The end of the prose that leads up to some code, if it says that the code works."""
-    lead = before.text.strip().rpartition("\n")[2][-200:] if before and not before.fenced else ""
+    lead = prose.strip().rpartition("\n")[2][-200:]
     sentence = re.split(r"(?<=[.!?])\s", lead)[-1]
     return sentence if _WORKS.search(sentence) and not _BUT.search(sentence) else ""
 
@@ -156,7 +158,8 @@ class Assembler:
                 self.left_out += 1
                 continue
             before = pieces[index - 1] if index else None
-            taken = self._take(post, piece, _claim(before if isinstance(before, Text) else None))
+            claim = said_to_work(before.text) if isinstance(before, Text) and not before.fenced else ""
+            taken = self._take(post, piece, claim)
             after = takewhile(lambda each: isinstance(each, Text), (pieces[n] for n in range(index + 1, len(pieces))))
             current = self._programs[-1] if self._programs else None
             # `include("mwe.jl")` is no part of the program, but what it prints is the program's output.
