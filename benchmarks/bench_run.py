@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,19 +21,31 @@ for n in range({blocks}):
     sys.stdout.write("LLVM ERROR: halfway " if n == {blocks} // 2 else ("x" * 99 + {end!r}) * 10_000)
 sys.exit(1)
 """
+OTHERS_MODULES = (
+    "import sys, orchestrator.cli.run; print(*(m for m in sys.modules if not m.startswith('orchestrator')))"
+)
+IMPORT_ALL = "import gc, sys; gc.disable(); list(map(__import__, sys.argv[1:])); gc.freeze()"
 
 
 def _warm(workspace: Path, scale: int) -> Iterator[Figure]:
-    """The whole command's time, less the scripts' own in that same run. A proxy counts attempts to connect."""
+    """The whole command's time, less the scripts' own in that same run. A proxy counts attempts to connect.
+
+    Between the runs, Python is started with only the libraries that a run imports, to show the machine's own speed.
+    """
+    libraries = timed(sys.executable, "-c", OTHERS_MODULES, cwd=workspace).stdout.split()
     proxy = Server()
     proxied = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy.url)
     for name, (case, variant) in WARM.items():
         cases = copies(case, workspace / "warm", scale)
         command = (*REPRO, "run", *cases, "--variant", variant, "-j", "1", "--json", "-")
         timed(*command, cwd=workspace)
-        runs = [timed(*command, cwd=workspace, env=proxied) for _ in range(9 if scale == 1 else 3)]
-        added = [run.seconds - sum(each["seconds"] for each in json.loads(run.stdout)["results"]) for run in runs]
+        added, floor = [], []
+        for _ in range(9 if scale == 1 else 3):
+            run = timed(*command, cwd=workspace, env=proxied)
+            added.append(run.seconds - sum(each["seconds"] for each in json.loads(run.stdout)["results"]))
+            floor.append(timed(sys.executable, "-c", IMPORT_ALL, *libraries, cwd=workspace).seconds)
         yield Figure(f"a warm run of {scale} {name} adds", statistics.median(added), "s", at_most=0.6 * scale)
+        yield Figure("  Python and the libraries alone take", statistics.median(floor), "s")
     yield Figure("connections made by warm runs", proxy.connections, "", at_most=0)
     proxy.close()
 
