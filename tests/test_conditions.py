@@ -33,6 +33,12 @@ def test_the_one_command_and_the_threads_are_taken(text, flags, env):
         ("It goes away with `julia -O1`.", "-O1"),
         ("The crash goes away with:\n\n```\n$ julia -O1 mwe.jl\n```", "-O1"),
         ("julia is fine with -O1", "-O1"),
+        ("```\n$ julia -O1 mwe.jl\n```\n\nmakes it go away.", "-O1"),
+        ("```\n$ julia -O1 mwe.jl  # works\n```", "-O1"),
+        ("```\n$ SAFE=1 julia mwe.jl\n42\n```\nThat is fine, but without it Julia crashes.", "SAFE=1"),
+        ("It doesn't crash with:\n\n```\n$ julia -O1 mwe.jl\n```", "-O1"),
+        ("It fails by default, but works with:\n\n```\n$ julia -O1 mwe.jl\n```", "-O1"),
+        ("### Workaround\n\nRun it like this:\n\n```\n$ julia -O1 mwe.jl\n```", "-O1"),
         ("```\n$ julia mwe.jl\nSegmentation fault\n$ SAFE=1 julia -O1 mwe.jl\n```", "SAFE=1, -O1"),
     ],
 )
@@ -40,6 +46,19 @@ def test_an_option_that_may_be_the_workaround_is_only_listed(text, listed):
     case, files = drafted(JULIA + text)
     assert (case["julia"].get("flags"), case.get("env")) == (None, None)
     assert f"# - whether the bug needs {listed}; " in files["case.toml"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It works on 1.10 but crashes on 1.12:\n```\n$ julia -O3 mwe.jl\n```",
+        "Here is a minimal working example, which doesn't work:\n```\n$ julia -O3 mwe.jl\n```",
+        "```\n$ julia -O3 mwe.jl\nSegmentation fault (core dumped)\n```\nIt works on 1.10.",
+        "Most programs are fine.\n```\n$ julia -O3 mwe.jl\nSegmentation fault (core dumped)\n```",
+    ],
+)
+def test_a_command_that_fails_is_taken_though_something_else_works(text):
+    assert drafted(JULIA + text)[0]["julia"]["flags"] == ["-O3"]
 
 
 def test_a_threaded_program_gets_threads_and_a_flaky_one_repeats():

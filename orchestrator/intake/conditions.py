@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from orchestrator.intake.programs import said_to_work
+from orchestrator.intake import symptom
 from orchestrator.vocabulary import Language
 
 _COMMAND = re.compile(
@@ -20,6 +20,14 @@ _OPTION = re.compile(
     r"|--(?:check-bounds|compile|gcthreads|heap-size-hint|inline|math-mode|optimize)=[\w,]{1,20})\b"
 )
 """Those that change how code is compiled or run. The others would load files, or leave the pinned environment."""
+_AVOIDS = re.compile(
+    r"\b(?:work(?:s|ed|[- ]?arounds?)|fine|ok(?:ay)?|avoid\w*|fix\w*|succe\w+|pass(?:es|ed)|disappear\w*"
+    r"|(?:go|goes|went) away|no (?:error|crash|segfault|problem)s?)\b"
+    r"|(?:\bnot|n't|\bno longer|\bnever) (?:crash|segfault|fail|happen|occur|hang|reproduce)",
+    re.IGNORECASE,
+)
+_CONTRAST = re.compile(r"\b(?:but|however|while|whereas)\b", re.IGNORECASE)
+_NEAR = 400
 _NOT_THE_PROGRAM = frozenset({"--version", "-V", "-v", "pip", "venv"})
 _LEAVES_THE_ENVIRONMENT = re.compile(r"[/\\$~`]|^\w*(?:PATH|HOME|PROJECT|PRELOAD)=")
 _THREADS = "JULIA_NUM_THREADS"
@@ -54,6 +62,17 @@ def _flags(text: str, language: Language) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each["flag"] or f"--threads={each['threads']}" for each in found))
 
 
+def _may_be_a_workaround(command: re.Match[str]) -> bool:
+    """Whether the clause before a command, or its comment, says so; or the lines around it, if no failure follows."""
+    text, (start, end) = command.string, command.span()
+    before = _CONTRAST.split(text[max(0, start - _NEAR) : start])[-1].strip()
+    after = _CONTRAST.split(text[end : end + _NEAR])[0]
+    lead, comment = re.split(r"\n|(?<=[.!?]) ", before)[-1], command["words"].partition(" #")[2]
+    if _AVOIDS.search(lead if lead.endswith(":") else "") or _AVOIDS.search(comment):
+        return True
+    return bool(_AVOIDS.search(f"{before}\n{after}")) and not symptom.in_output(after)
+
+
 def _commands(text: str, language: Language) -> Iterator[_Command]:
     """Each line that starts the program. A sentence that begins with "julia" does not."""
     for found in _COMMAND.finditer(text):
@@ -61,7 +80,7 @@ def _commands(text: str, language: Language) -> Iterator[_Command]:
         is_sentence = words and not re.match(r"[-+]|\S+\.(?:jl|py)$", words[0])
         if not is_sentence and _NOT_THE_PROGRAM.isdisjoint(words) and "\\" not in found["settings"]:
             settings = (each for each in shlex.split(found["settings"]) if not _LEAVES_THE_ENVIRONMENT.search(each))
-            works = bool(said_to_work(text[max(0, found.start() - 400) : found.start()]))
+            works = _may_be_a_workaround(found)
             yield _Command(tuple(filter(str.isprintable, settings)), _flags(found["words"], language), works, found[0])
 
 

@@ -121,7 +121,7 @@ def _setup(program: Program, language: Language) -> list[_Part]:
     return [_Part(last.code, source, outline(source, language))] if len(top) > 1 else []
 
 
-def said_to_work(prose: str) -> str:
+def _claim(prose: str) -> str:
     """The end of the prose that leads up to some code, if it says that the code works."""
     lead = prose.strip().rpartition("\n")[2][-200:]
     sentence = re.split(r"(?<=[.!?])\s", lead)[-1]
@@ -158,7 +158,7 @@ class Assembler:
                 self.left_out += 1
                 continue
             before = pieces[index - 1] if index else None
-            claim = said_to_work(before.text) if isinstance(before, Text) and not before.fenced else ""
+            claim = _claim(before.text) if isinstance(before, Text) and not before.fenced else ""
             taken = self._take(post, piece, claim)
             after = takewhile(lambda each: isinstance(each, Text), (pieces[n] for n in range(index + 1, len(pieces))))
             current = self._programs[-1] if self._programs else None
