@@ -24,12 +24,55 @@ def run_draft(program, folder):
         f"class TestIt:\n    def test_it(self):\n        {FAILING}",
         f"class Checks(unittest.TestCase):\n    @unittest.skipIf(False, '')\n    def test_it(self):\n        {FAILING}",
         f"def test_one():\n    pass\ntest_one()\ndef test_two():\n    {FAILING}",
+        f"@pytest.mark.xfail\ndef test_it():\n    {FAILING}",
+        f"def test_it():\n    pytest.xfail('known')\n    {FAILING}",
+        f"def test_it():\n    {FAILING}\ndef test_other():\n    pytest.skip()",
     ],
 )
 def test_tests_that_nothing_calls_are_run(program, tmp_path):
     done = run_draft(program, tmp_path)
     assert (done.returncode, "KeyError: 'the bug'" in done.stdout) == (1, True), done
     assert drafted(f"```python\n{program}\n```")[0]["python"]["packages"] == ["pytest"]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        f"@pytest.mark.skipif(True, reason='old')\ndef test_it():\n    {FAILING}",
+        f"def test_one():\n    pass\ndef test_it():\n    pytest.importorskip('not_installed')\n    {FAILING}",
+        f"class Checks(unittest.TestCase):\n    @unittest.skip('')\n    def test_it(self):\n        {FAILING}",
+    ],
+)
+def test_a_skipped_test_does_not_pass(program, tmp_path):
+    done = run_draft(program, tmp_path)
+    assert done.returncode == 1
+    assert done.stderr.endswith("RuntimeError: a test was skipped, so the bug may not have been tried\n")
+
+
+@pytest.mark.parametrize("mark", ["", "@pytest.mark.xfail(strict=True)\n"])
+def test_a_test_that_passes_exits_0(mark, tmp_path):
+    done = run_draft(f"import pytest\n{mark}def test_it():\n    print('tried')", tmp_path)
+    assert (done.returncode, "tried" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("program", "flagged"),
+    [
+        ("python\nimport pytest\ndef test_it():\n    f()\nif 1:\n    pytest.main([__file__])", "pytest.main"),
+        ("python\nimport pytest\ndef test_it():\n    f()\nexit(pytest.main([__file__]))", None),
+        ("python\nimport pytest\ndef test_it():\n    f()", None),
+        ("python\nimport unittest\nclass A(unittest.TestCase):\n    pass\nunittest.main(exit=False)", "exit=False"),
+        ("python\nimport unittest\n@unittest.expectedFailure\ndef test_it():\n    f()", "expectedFailure"),
+        ("julia\nusing A\n@test_broken A.f(1)", "@test_broken"),
+        ("julia\nusing A\n@test_skip A.f(1)", "@test_skip"),
+        ("julia\nusing A\n@test A.f(1) broken=true", "broken="),
+        ("julia\nusing A\n@test A.f(1; skip=true)", None),
+        ("julia\nusing A\n# @test_broken A.f(1)\n@test A.f(1)", None),
+    ],
+)
+def test_what_hides_a_failed_test_is_flagged(program, flagged):
+    notes = re.findall(r"`(.+)` hides a failed test", drafted(f"```{program}\n```")[1]["case.toml"])
+    assert notes == [flagged] * bool(flagged)
 
 
 def test_a_test_that_crashes_keeps_its_last_words(tmp_path):

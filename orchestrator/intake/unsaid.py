@@ -38,9 +38,22 @@ _RUNNER = f"""
 if __name__ == "__main__":
     import pytest
 
-    raise SystemExit(pytest.main([__file__, "--capture=no", "--tb=native"]))
+    class NoSkips:
+        def pytest_terminal_summary(self, terminalreporter, exitstatus):
+            if exitstatus == 0 and "skipped" in terminalreporter.stats:
+                raise RuntimeError("a test was skipped, so the bug may not have been tried")
+
+    raise SystemExit(pytest.main([__file__, "--capture=no", "--tb=native", "--runxfail"], plugins=[NoSkips()]))
 """
 """A crash would lose what pytest has captured, and its own tracebacks quote code that a `match` could find."""
+_HIDES_FAILURE = {
+    Language.PYTHON: re.compile(
+        r"^[ \t]*(?:(pytest\.main)\(|unittest\.main\(.*(exit=False)|@(?:unittest\.)?(expectedFailure))", re.MULTILINE
+    ),
+    Language.JULIA: re.compile(
+        r"^[ \t]*(?:(@test_broken|@test_skip)\b|@test\b.* (broken=|skip=)\w+[ \t]*$)", re.MULTILINE
+    ),
+}
 _TEST_CLASS = re.compile(r"^class (?:Test|\w+\(.*TestCase)", re.MULTILINE)
 
 
@@ -96,6 +109,8 @@ def gaps(source: str, language: Language, explained: Collection[str] = ()) -> It
     statements = outline(source, language)
     if language is Language.PYTHON and (names := sorted(set(_undefined(statements)) - set(explained))):
         yield f"an import or a definition of {clip(', '.join(names), 200)}"
+    for hider in sorted({"".join(groups) for groups in _HIDES_FAILURE[language].findall(source)}):
+        yield f"a way to fail: `{hider}` hides a failed test, so the bug may go unseen"
     last = [each for each in statements if each.parent is None][-1:]
     for name in sorted(name for each in last if each.definition for scope, name in each.binds if not scope):
         yield f"a use of {name}: the program ends by defining it, and so may pass without trying the bug"
