@@ -194,6 +194,21 @@ def test_a_julia_session_fails_as_a_script_as_it_did_at_the_prompt(repro, real_j
     assert repro.run("new")["base"]["verdict"] == "reproduced"
 
 
+@pytest.mark.parametrize(
+    ("call", "flagged"),
+    [
+        ('Pkg.add(name="A", rev="main")', True),
+        ('Pkg.add([PackageSpec(url = "https://example.org/A.jl")])', True),
+        ('Pkg.develop("A")', True),
+        ('Pkg.add(name="A", version="1.2.3")', False),
+        ('Pkg.add("A")\nsort([1], rev=true)', False),
+    ],
+)
+def test_a_package_that_is_not_a_release_is_flagged(call, flagged):
+    _, files = drafted(f"```julia\nusing Pkg\n{call}\nusing A\nA.f()\n```")
+    assert ("# - the commit of a package" in files["case.toml"]) == flagged
+
+
 def test_variants_are_completed_too():
     report = "```python\nimport a\na.f()\n```\nKeyError: 0\n\nOr:\n```python\nimport b\nb.g(np.ones(2), size)\n```"
     case, files = drafted(report)

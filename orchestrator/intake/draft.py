@@ -1,5 +1,6 @@
 """A thread -> every guess that a case is made of."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -24,6 +25,7 @@ _NO_PROGRAM = (
     "no Python or Julia program was found in the report. If it has one, put it in a fence tagged python or julia;"
     " for output alone, there is `repro classify`"
 )
+_UNRELEASED = re.compile(r"(?:Pkg\.add|PackageSpec)\([^()]{0,300}\b(?:rev|url|path) ?=|Pkg\.develop\(")
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ def _unused(main: Program, language: Language, splitter: Splitter, assembler: As
         yield "a program that parses: this one seems to have a syntax error, or output mixed into it"
     if "include(" in main.source:
         yield "the files that the program includes"
+    if _UNRELEASED.search(main.source):
+        yield "the commit of a package that the program adds from a repository or a folder; git+URL@REV pins one"
     if names := assembler.undefined_in(main):
         yield f"the program's definition of {', '.join(names)}: it may be in text that was taken for output"
     yield from unsaid.gaps(main.source, language, explained=names)
