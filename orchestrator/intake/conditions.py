@@ -68,7 +68,7 @@ def _may_be_a_workaround(command: re.Match[str]) -> bool:
     before = _CONTRAST.split(text[max(0, start - _NEAR) : start])[-1].strip()
     after = _CONTRAST.split(text[end : end + _NEAR])[0]
     lead, comment = re.split(r"\n|(?<=[.!?]) ", before)[-1], command["words"].partition(" #")[2]
-    if _AVOIDS.search(lead if lead.endswith(":") else "") or _AVOIDS.search(comment):
+    if (lead.endswith(":") and _AVOIDS.search(lead)) or _AVOIDS.search(comment):
         return True
     return bool(_AVOIDS.search(f"{before}\n{after}")) and not symptom.in_output(after)
 
