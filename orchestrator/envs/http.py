@@ -2,12 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from orchestrator.envs.cache import Task
 from orchestrator.envs.tools import patience, redact
@@ -17,33 +19,54 @@ from orchestrator.vocabulary import Cause
 T = TypeVar("T")
 
 TRIES = 3
+SERVER_FAULTS = range(500, 600)
+_BUSY = (429, *SERVER_FAULTS)
 
 
-def session() -> requests.Session:
-    """Proxies and .netrc come from the environment. So do certificates, under the names that uv and pip use too."""
+class StatusError(EnvError):
+    """The server answered, with an error."""
+
+    def __init__(self, url: str, status: int) -> None:
+        cause = Cause.UNREACHABLE if status == requests.codes.proxy_auth else Cause.UNAVAILABLE
+        super().__init__(cause, f"{redact(url)} answers {status}")
+        self.status = status
+
+
+def session(retried: Collection[int] = _BUSY) -> requests.Session:
+    """A client that tries again after a failed connection, a time-out or one of the `retried` statuses.
+
+    Proxies and .netrc come from the environment. So do certificates, under the names that uv and pip use too.
+    """
+    retry = Retry(
+        total=TRIES - 1,
+        status_forcelist=retried,
+        backoff_factor=0.25,
+        raise_on_status=False,
+        respect_retry_after_header=False,  # a server may ask for an hour
+    )
     client = requests.Session()
+    for scheme in ("http://", "https://"):
+        client.mount(scheme, HTTPAdapter(max_retries=retry))
     client.verify = os.environ.get("SSL_CERT_FILE") or os.environ.get("PIP_CERT") or True
     return client
 
 
 def attempt(url: str, request: Callable[[], T], task: Task) -> T:
-    """Make a request. A server that is busy or breaks off is tried again; one that is not there is not."""
-    where = redact(url)
-    for tries_left in reversed(range(TRIES)):
+    """Make a request, or raise an EnvError. The session's tries end with the headers; these are for the body."""
+    for _ in range(TRIES):
+        task.pause()
         try:
             return request()
         except requests.HTTPError as error:
-            status = error.response.status_code if error.response is not None else 0
-            failure = EnvError(Cause.UNREACHABLE if status == 407 else Cause.UNAVAILABLE, f"{where} answers {status}")
-            if status != 429 and status < 500:
-                break
+            raise StatusError(url, error.response.status_code) from None
         except (requests.ConnectionError, requests.Timeout) as error:
+            server = redact("://".join(urlsplit(url)[:2]))
             why = "did not answer in time" if "timed out" in str(error) else "cannot be reached"
-            failure = EnvError(Cause.UNREACHABLE, f"{redact('://'.join(urlsplit(url)[:2]))} {why}", redact(str(error)))
-            break
+            failure = EnvError(Cause.UNREACHABLE, f"{server} {why}", redact(str(error)))
+            if error.request is not None:  # it comes from the session, whose tries are used up
+                break
         except (requests.RequestException, ValueError) as error:
-            failure = EnvError(Cause.BROKEN, f"{where} did not arrive whole", redact(str(error)))
-        task.pause(0.5 * (TRIES - tries_left) if tries_left else 0)
+            failure = EnvError(Cause.BROKEN, f"{redact(url)} did not arrive whole", redact(str(error)))
     raise failure
 
 
@@ -52,6 +75,17 @@ def get(url: str, task: Task) -> bytes:
         with session() as client, client.get(url, timeout=patience()) as response:
             response.raise_for_status()
             return response.content
+
+    return attempt(url, request, task)
+
+
+def size_of(url: str, task: Task) -> int | None:
+    """How many bytes a download has, if the server says."""
+
+    def request() -> int | None:
+        with session() as client, client.head(url, timeout=patience(), allow_redirects=True) as response:
+            length = response.headers.get("Content-Length", "")
+            return int(length) if response.ok and length.isdigit() else None
 
     return attempt(url, request, task)
 

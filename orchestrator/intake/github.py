@@ -73,7 +73,7 @@ def fetch(url: str, task: Task) -> Thread:
     if host != "github.com" and urlsplit(api).netloc not in (host, f"api.{host}"):
         raise UsageError(f"{host} is not GitHub; for GitHub Enterprise, set GITHUB_API_URL to that server's API")
     url, address = f"https://{host}/{repository}/issues/{number}", f"{api}/repos/{repository}/issues/{number}"
-    with http.session() as client:
+    with http.session(retried=http.SERVER_FAULTS) as client:  # its 429 lasts for minutes
         client.headers["Accept"] = "application/vnd.github+json"
         if token := next(filter(None, map(os.environ.get, _TOKENS)), None):
             client.headers["Authorization"] = f"Bearer {token.strip()}"

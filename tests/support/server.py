@@ -15,7 +15,9 @@ def closed_url():
 class Server:
     """`pages` maps a path to bytes or to (bytes, content type).
 
-    `faults` maps a path's start to a status code, "half" (the body breaks off) or "stall".
+    `faults` maps a path's start to a status code, "half" (the body breaks off), "stall", "stall in the body" or
+    "drop" (the connection closes). With a list, each request takes the next, and later ones succeed.
+    As a proxy, it refuses to connect, and `requests` has the hosts.
     """
 
     def __init__(self):
@@ -31,9 +33,13 @@ class Server:
             def do_GET(self):
                 outer.requests.append(self.path)
                 fault = next((how for start, how in outer.faults.items() if self.path.startswith(start)), None)
+                if isinstance(fault, list):
+                    fault = fault.pop(0) if fault else None
                 page = outer.pages.get(self.path)
                 if fault == "stall":
                     outer._closing.wait(120)
+                elif fault == "drop":
+                    self.close_connection = True
                 elif isinstance(fault, int) or page is None:
                     self.send_error(fault if isinstance(fault, int) else 404)
                 else:
@@ -42,10 +48,12 @@ class Server:
                     self.send_header("Content-Type", kind)
                     self.send_header("Content-Length", str(len(body)))
                     self.end_headers()
-                    if self.command == "GET":
+                    if fault == "stall in the body":
+                        outer._closing.wait(120)
+                    elif self.command == "GET":
                         self.wfile.write(body[: len(body) // 2] if fault == "half" else body)
 
-            do_HEAD = do_GET
+            do_HEAD = do_CONNECT = do_GET
 
             def log_message(self, *_):
                 pass
