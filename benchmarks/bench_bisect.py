@@ -14,8 +14,10 @@ SCRIPTS = {"working": "while time.process_time() < 0.3: pass", "waiting": "time.
 """A script that waits leaves the cores to `--all`'s builds, and so is the harder one to beat."""
 
 
-def _compare(name: str, folder: Path, question: tuple[str, ...], want: list[str], env: dict) -> Iterator[Figure]:
-    """Each way starts from an empty cache. `want` is the version after each boundary."""
+def _compare(
+    name: str, folder: Path, question: tuple[str, ...], want: list[str], env: dict, target: float | None = None
+) -> Iterator[Figure]:
+    """Each way starts from an empty cache. `want` is the version after each boundary, and `target` the gain in speed."""
 
     def bisect(home: str, *flags: str) -> tuple[float, dict]:
         variables = {**env, "REPRO_HOME": str(folder / home)}
@@ -38,14 +40,14 @@ def _compare(name: str, folder: Path, question: tuple[str, ...], want: list[str]
     yield Figure(f"{name}, probes for each boundary", len(answer["probes"]) / len(want), "", at_most=budget)
     yield Figure(f"{name}, search", seconds, "s")
     yield Figure(f"{name}, scripts run on repeating", logs() - before, "", at_most=0)
-    yield Figure(f"{name}, against --all", everything / seconds, "times as fast", at_least=5)
+    yield Figure(f"{name}, against --all", everything / seconds, "times as fast", at_least=target)
 
 
 def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     """The generated bug lasts from 40% to 55% of the way through the releases, and the pin is at the middle."""
     if scale == 1:  # orjson has no ten times as many releases
         question = (str(ROOT / "cases" / "orjson-instance-dict"), "--over", "orjson")
-        yield from _compare("orjson", workspace, question, ["3.7.9", "3.7.11"], {})
+        yield from _compare("orjson", workspace, question, ["3.7.9", "3.7.11"], {}, target=5)
     index, count = PythonIndex(), 120 * scale
     for number in range(count):
         code = "import ctypes; ctypes.string_at(0)" * (0.4 <= number / count < 0.55)

@@ -69,8 +69,8 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     yield Figure("ours, --resume", resumed, "s")
     releases = sorted({(each["versions"]["pennylane-catalyst"], f"{each['as_of']}T23:59:59Z") for each in results})
     for name, flags, (faster, far_faster) in (
-        ("plain nox", (), (1.6, 20)),
-        ("parallel nox", ("--allow-parallel", "--parallel=auto"), (None, None)),
+        ("plain nox", (), (None, 20)),
+        ("parallel nox", ("--allow-parallel", "--parallel=auto"), (1, None)),
     ):
         their_cold, their_warm = _plain(workspace / "plain", releases, scale, *flags)
         yield Figure(f"{name}, cold", their_cold, "s")

@@ -44,8 +44,10 @@ def _warm(workspace: Path, scale: int) -> Iterator[Figure]:
             run = timed(*command, cwd=workspace, env=proxied)
             added.append(run.seconds - sum(each["seconds"] for each in json.loads(run.stdout)["results"]))
             floor.append(timed(sys.executable, "-c", IMPORT_ALL, *libraries, cwd=workspace).seconds)
-        yield Figure(f"a warm run of {scale} {name} adds", statistics.median(added), "s", at_most=0.6 * scale)
+        beyond = statistics.median(added) - statistics.median(floor)
+        yield Figure(f"a warm run of {scale} {name} adds", statistics.median(added), "s")
         yield Figure("  Python and the libraries alone take", statistics.median(floor), "s")
+        yield Figure("  beyond which it adds", beyond, "s", at_most=0.4 * scale)
     yield Figure("connections made by warm runs", proxy.connections, "", at_most=0)
     proxy.close()
 
