@@ -1,5 +1,7 @@
 import functools
 import os
+import shutil
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -9,7 +11,9 @@ from hypothesis import HealthCheck, settings
 
 from orchestrator.envs.cache import Cache, Task
 from orchestrator.envs.runtimes.finder import Runtimes
+from orchestrator.envs.runtimes.probe import EXECUTABLE_STACK
 from orchestrator.vocabulary import Language
+from tests.support import programs
 from tests.support.command import Repro
 from tests.support.julia_world import JuliaWorld
 from tests.support.python_index import PythonIndex
@@ -25,6 +29,16 @@ def shared_home():
     return Path(os.environ.get("REPRO_TEST_HOME") or platformdirs.user_cache_path("repro-orchestrator-tests"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def git_and_bubblewrap(shared_home):
+    """Those that the machine lacks go at the end of PATH."""
+    needed = {"git": "git", "bwrap": "bubblewrap"} if sys.platform == "linux" else {"git": "git"}
+    obtained = [programs.obtain(shared_home, name, needed[name]) for name in needed if not shutil.which(name)]
+    path = os.pathsep.join([os.environ["PATH"], *(str(program.parent) for program in obtained)])
+    with mock.patch.dict(os.environ, PATH=path):
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_julia(shared_home):
     """A function from a release to the executable of conda-forge's build of it."""
@@ -34,7 +48,9 @@ def real_julia(shared_home):
         with mock.patch.dict(os.environ, REPRO_RUNTIME_SOURCES="conda-forge"):
             return Path(Runtimes(Cache(shared_home)).find(Language.JULIA, version, Task()).executable)
 
-    return find
+    # For the tests that start one themselves. The tool passes the variable on to nothing.
+    with mock.patch.dict(os.environ, EXECUTABLE_STACK):
+        yield find
 
 
 @pytest.fixture

@@ -5,8 +5,6 @@ import json
 import shutil
 import signal
 import sqlite3
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -114,10 +112,9 @@ def test_a_locked_or_corrupt_history_costs_no_verdict(repro):
 
 def in_mounts(repro, *mounts):
     """`repro run` with other mounts than ours, which even root must obey."""
-    argv = ["bwrap", "--dev-bind", "/", "/", *mounts, sys.executable, "-m", "orchestrator", "run", "--json", "-"]
-    done = subprocess.run(argv, cwd=repro.folder, env=repro.env, capture_output=True, text=True)
+    done = repro.run(mounts=mounts)
     assert "Traceback" not in done.stderr, done.stderr
-    return done.returncode, json.loads(done.stdout)["results"][0]
+    return done.code, done.results[0]
 
 
 def test_a_full_disk_is_named_as_the_cause(repro, index, app):

@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 import tomli
 
+from orchestrator.envs.runtimes.probe import EXECUTABLE_STACK
+from orchestrator.intake.slugs import version_slug
 from orchestrator.intake.thread import LIMIT
 from tests.support.command import PYTHON
-from tests.support.julia_world import uuid_of
+from tests.support.julia_world import git, uuid_of
 
 REPORTS = Path(__file__).parent / "reports"
 URL = "https://github.com/owner/project/issues/7"
@@ -89,6 +91,32 @@ def test_slugs_are_decoded_against_the_registry(repro, world, real_julia):
     assert (case["julia"]["version"], case["julia"]["packages"]) == ("1.10.4", {"Gradients": "0.2.0"})
     assert case["bug"] == {"outcome": "llvm_verification", "match": "Instruction does not dominate all uses!"}
     assert '# Kernels = "1.1.0"' in (repro.folder / "cases/new/case.toml").read_text()
+
+
+STACK = (REPORTS / "julia_stack_only.md").read_text()
+
+
+@pytest.mark.julia
+def test_slugs_are_asked_of_the_package_server_that_pkg_would_use(repro, server, real_julia):
+    """The proxy, which connects to nothing, sees where the request was meant to go."""
+    julia = real_julia("1.10.4")
+    repro.put_on_path(julia)
+    del repro.env["JULIA_PKG_SERVER"]
+    repro.env |= dict.fromkeys(("https_proxy", "HTTPS_PROXY"), server.url)
+    repro("import", "--name", "new", stdin=STACK.replace("SLUG_Gradients", "AAAAA"))
+    ask = [julia, "--startup-file=no", "-e", "import Pkg; print(Pkg.pkg_server())"]
+    default = subprocess.check_output(ask, env=repro.env | {"HOME": str(repro.folder), **EXECUTABLE_STACK}, text=True)
+    assert set(server.requests) == {f"{default.removeprefix('https://')}:443"}
+
+
+def test_slugs_need_none_of_the_registrys_history_and_see_new_releases(repro, world):
+    repro.env["JULIA_PKG_SERVER"] = ""
+    for version in ("0.1.0", "0.2.0"):
+        slug = version_slug(uuid_of("Gradients"), world.release("Gradients", version, "2024-01-01"))
+        repro("import", "--name", f"v{version}", stdin=STACK.replace("SLUG_Gradients", slug))
+        assert case_of(repro, f"v{version}")["julia"]["packages"] == {"Gradients": version}
+        (clone,) = repro.home.glob("git/*")
+        assert git(clone, "rev-list", "--count", "HEAD") == b"1\n"
 
 
 def test_without_a_registry_the_draft_says_what_it_lacks(repro):

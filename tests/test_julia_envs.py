@@ -1,11 +1,19 @@
 """The real Pkg, against packages, a git registry and a package server that the tests make."""
 
+import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from unittest import mock
 
 import pytest
+import tomli
 
+from orchestrator import api
+from orchestrator.envs.julia import dated_registry
+from orchestrator.envs.julia.job import Job
 from orchestrator.envs.julia.registry import GENERAL_URL
-from tests.support.julia_world import commit, git, package_files, uuid_of
+from tests.support.julia_world import REGISTRY_UUID, commit, git, package_files, uuid_of
 from tests.support.server import closed_url
 
 pytestmark = pytest.mark.julia
@@ -242,3 +250,109 @@ def test_a_juliacall_that_would_pick_its_own_julia_is_refused(repro, case, versi
     repro.python_case("", python='packages = ["juliacall==0.9.20"]', more=f'[julia]\nversion = "{version}"')
     result = repro.run()["base"]
     assert (result["cause"], "pin 0.9.28 or later" in result["detail"]) == ("unresolvable", True)
+
+
+def todays_registry(world, depot):
+    shutil.copytree(world.registry, depot / "registries" / "Testing")
+
+
+@oldest_too
+def test_a_registry_in_the_shared_depot_does_not_change_what_a_date_gives(repro, world, case):
+    case()
+    todays_registry(world, repro.home / "julia-depot")
+    assert resolved(repro.run()) == ("1.0.0", "1.1.0")
+
+
+@pytest.mark.parametrize("version", ["1.6.5", "1.12.5"])
+def test_nor_does_one_in_julias_own_depot(repro, world, case, real_julia, version):
+    case()
+    todays_registry(world, repro.folder / "planted")
+    own = real_julia(version).parent.parent / "local" / "share" / "julia"
+    own.mkdir(parents=True, exist_ok=True)
+    assert resolved(repro.run(mounts=["--bind", repro.folder / "planted", own])) == ("1.0.0", "1.1.0")
+
+
+def test_a_version_from_after_the_date_is_an_error_and_no_verdict(repro, world, case):
+    write_registry = Job.write_registry
+
+    def leak(job, depot):
+        write_registry(job, depot)
+        todays_registry(world, depot)
+
+    loaded = api.load(case())
+    with mock.patch.dict(os.environ, repro.env, clear=True), mock.patch.object(Job, "write_registry", leak):
+        (result,) = api.run(loaded)
+    assert (result.verdict, result.cause) == ("untested", "broken")
+    assert "Pkg chose Dep 2.0.0, which the registry lacks as of 2020-02-03" in result.detail
+    assert resolved(repro.run()) == ("1.0.0", "1.1.0")
+
+
+def test_each_registry_that_a_manifest_names_is_there_so_that_pkg_installs_none(tmp_path):
+    manifest = f'manifest_format = "2.1"\n[registries.Testing]\nuuid = "{REGISTRY_UUID}"\nurl = "{closed_url()}"'
+    dated_registry.write_empty(tmp_path, manifest)
+    written = [tomli.loads(file.read_text()) for file in tmp_path.glob("registries/*/Registry.toml")]
+    assert [each["packages"] for each in written if each["uuid"] == REGISTRY_UUID] == [{}]
+
+
+USES_BOTH = 'using Statistics, DelimitedFiles\nprint(mean(readdlm(IOBuffer("1 3"))))'
+
+
+@oldest_too
+def test_upgradable_standard_libraries_alone_need_no_registry(repro, real_julia, version):
+    repro.put_on_path(real_julia(version))
+    repro.julia_case(USES_BOTH, version, julia='packages = { Statistics = "*", DelimitedFiles = "*" }')
+    assert repro("lock").code == 0
+    result = repro.run()["base"]
+    assert (result["outcome"], result["excerpt"].splitlines()[-1]) == ("pass", "2.0"), result
+
+
+@pytest.mark.parametrize(
+    ("version", "name"), [("1.9.4", "DelimitedFiles"), ("1.10.4", "DelimitedFiles"), ("1.12.5", "Statistics")]
+)
+def test_an_upgradable_standard_library_follows_the_date_or_its_pin(repro, world, case, name):
+    world.release("User", "1.0.0", "2023-01-01", f"import {name}", {name: "1"})
+    world.release(name, "1.20.0", "2024-01-01")
+    world.release(name, "1.21.0", "2025-01-01")
+    more = f"""
+        [variants.registered]
+        with = {{ date = "2024-06-01" }}
+        [variants.pinned]
+        with = {{ {name} = "1.21.0" }}
+    """
+    script = f"using User, {name}\nprint(startswith(pathof({name}), Sys.STDLIB))"
+    case(f'packages = {{ User = "1.0.0", {name} = "*" }}', script, more=more)
+    assert repro("lock").code == 0
+    done = repro.run(env={"REPRO_HOME": str(repro.folder / "other")})
+    seen = [(result["excerpt"], result["versions"].get(name)) for result in done.results]
+    assert seen == [("true", None), ("false", "1.20.0"), ("false", "1.21.0")], done
+
+
+COMPILES_NOTHING = 'using App\n@assert !ispath(joinpath(DEPOT_PATH[1], "compiled"))\n'
+
+
+def test_a_cache_from_another_processor_is_compiled_again_before_the_script(repro, case):
+    case(script=COMPILES_NOTHING)
+    other = repro.folder / "cpuinfo"
+    other.write_text(Path("/proc/cpuinfo").read_text().replace("\n", "\nflags\t: other\n", 1))
+    for mounts in ([], ["--ro-bind", other, "/proc/cpuinfo"], []):
+        # Julia asks the real processor, so the code that it would refuse is taken away instead.
+        for library in repro.home.glob("julia-depot/compiled/*/*/*.so"):
+            library.unlink()
+        done = repro.run(mounts=mounts)
+        assert (done["base"]["outcome"], "precompiled App" in done.stderr) == ("pass", True), done
+    assert "precompiling" not in repro.run().stderr
+
+
+def test_the_users_cpu_target_reaches_precompilation_and_the_script(repro, world, case):
+    world.release("App", "4.0.0", "2023-01-01", 'const TARGET = get(ENV, "JULIA_CPU_TARGET", "none")')
+    case('packages = { App = "4.0.0" }', COMPILES_NOTHING + 'print(App.TARGET, " ", ENV["JULIA_CPU_TARGET"])')
+    assert repro.run(env={"JULIA_CPU_TARGET": "generic"})["base"]["excerpt"] == "generic generic"
+
+
+@each_julia
+def test_a_lazy_artifact_comes_from_the_package_server_while_precompiling(repro, world, case):
+    files = {"Artifacts.toml": world.artifact("words", {"word.txt": "lazy"}, lazy=True)}
+    code = 'using LazyArtifacts\nconst WORD = read(joinpath(artifact"words", "word.txt"), String)'
+    world.release("Lazy", "1.0.0", "2023-01-01", code, {"LazyArtifacts": "0-1"}, files=files)
+    case('packages = { Lazy = "1.0.0" }', "using Lazy\nprint(Lazy.WORD)")
+    assert repro.run("--sandbox")["base"]["excerpt"] == "lazy"

@@ -214,3 +214,25 @@ def test_a_python_that_is_not_installed_is_obtained(online, version):
     done = online.run("--with", f"python={version}", env={"REPRO_RUNTIME_SOURCES": "official,conda-forge"})
     assert (done.code, done["base"]["runtimes"]["python"]["source"]) == (0, "conda-forge"), done
     assert done["base"]["excerpt"].startswith(version)
+
+
+@pytest.mark.parametrize("setting", ["pip", "strategy", "uv.toml"])
+def test_an_extra_index_may_answer_403_for_what_it_lacks(repro, packages, server, setting):
+    server.faults = {"/": 403}
+    extra = f"{server.url}/simple/"
+    env = {
+        "pip": {"PIP_EXTRA_INDEX_URL": extra},
+        "strategy": {"UV_INDEX": extra, "UV_INDEX_STRATEGY": "unsafe-best-match"},
+    }
+    if setting == "uv.toml":
+        (repro.folder / setting).write_text(f'[[index]]\nurl = "{extra}"\nignore-error-codes = [403]')
+    case(repro)
+    assert resolved(repro.run("--with", "app=latest", env=env.get(setting))) == ("3.0", "3.0")
+    assert {"/simple/app/", "/simple/dep/"} <= set(server.requests)
+
+
+def test_a_refusal_that_stops_uv_is_named_with_its_remedy(repro, packages, server):
+    server.faults = {"/": 403}
+    case(repro)
+    result = repro.run(env={"UV_INDEX": f"{server.url}/simple/"})["base"]
+    assert (result["cause"], "`ignore-error-codes`" in result["detail"]) == ("unavailable", True), result

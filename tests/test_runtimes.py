@@ -4,9 +4,14 @@ import hashlib
 import io
 import json
 import platform
+import subprocess
 import tarfile
 
 import pytest
+from uv import find_uv_bin
+
+from tests.support import programs
+from tests.support.command import ROOT
 
 pytestmark = pytest.mark.julia
 
@@ -18,12 +23,16 @@ def publish(repro, server, real_julia):
     repro.env |= {"JULIAUP_SERVER": server.url, "REPRO_RUNTIME_SOURCES": "official"}
     starter = f'#!/bin/sh\nexec "{real_julia("1.10.4")}" "$@"\n'.encode()
 
-    def publish(version, member="julia/bin/julia", content=starter, sha256=None):
+    def publish(version, member="julia/bin/julia", content=starter, sha256=None, links=None):
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w:gz") as tar:
             info = tarfile.TarInfo(member)
             info.size, info.mode = len(content), 0o755
             tar.addfile(info, io.BytesIO(content))
+            for name, target in (links or {}).items():
+                link = tarfile.TarInfo(name)
+                link.type, link.linkname = tarfile.SYMTYPE, target
+                tar.addfile(link)
         path = f"/bin/julia-{version}.tar.gz"
         server.pages[path] = archive.getvalue()
         file = {"url": server.url + path, "sha256": sha256 or hashlib.sha256(server.pages[path]).hexdigest()}
@@ -52,7 +61,7 @@ def test_the_newest_official_build_of_a_series_goes_ahead_of_conda_forge(repro, 
         ("1.10.4", {"sha256": "0" * 64}, {}, "broken", "wrong checksum"),
         ("1.10.4", {}, {"/bin/julia": "half"}, "broken", "did not arrive whole"),
         ("1.10.4", {"member": "../../escaped"}, {}, "broken", "damaged or unsafe"),
-        ("1.10.4", {"content": b"#!/bin/sh\nexit 1"}, {}, "broken", "does not start"),
+        ("1.10.4", {"links": {"julia/lib/escaped": "../../../x"}}, {}, "broken", "damaged or unsafe"),
         ("1.10.3", {}, {}, "broken", "turns out to be 1.10.4"),
         ("1.10.4", {}, {"/": "stall"}, "unreachable", "did not answer in time"),
         ("1.10.4", {}, {"/": 500}, "unavailable", "answers 500"),
@@ -65,6 +74,58 @@ def test_a_bad_download_leaves_nothing(repro, server, publish, version, archive,
     result = repro.run(env={"REPRO_HTTP_TIMEOUT": "3"})["base"]
     assert (result["cause"], text in result["detail"]) == (cause, True), result
     assert not [*repro.home.glob("runtimes/*"), *repro.folder.rglob("escaped")]
+
+
+def test_a_runtime_that_does_not_start_is_downloaded_once_and_used_when_it_does(repro, server, publish, real_julia):
+    mended = repro.folder / "mended"
+    publish("1.10.4", content=f'#!/bin/sh\nls "{mended}" >&2 && exec "{real_julia("1.10.4")}" "$@"'.encode())
+    repro.julia_case("", "1.10.4")
+    assert (repro.run()["base"]["cause"], "/bin/julia-1.10.4.tar.gz" in server.requests) == ("broken", True)
+    server.requests.clear()
+    result = repro.run()["base"]
+    assert (result["cause"], "does not start" in result["detail"], "mended" in result["excerpt"]) == (
+        "broken",
+        True,
+        True,
+    )
+    mended.touch()
+    assert repro.run()["base"]["outcome"] == "pass"
+    assert "/bin/julia-1.10.4.tar.gz" not in server.requests
+
+
+@pytest.mark.index
+@pytest.mark.parametrize("python", ["3.10.12", "3.11.4"])
+def test_an_archive_with_links_unpacks_on_a_python_that_misreads_them(repro, publish, shared_home, python):
+    interpreter = programs.obtain(shared_home, "python", f"python=={python}")
+    for args in (("venv", "--python", interpreter, "venv"), ("pip", "install", "--python", "venv", "-e", ROOT)):
+        subprocess.run([find_uv_bin(), "-q", *args], cwd=repro.folder, check=True)
+    publish("1.10.4", links={"julia/libexec/julia/starter": "../../bin/julia"})
+    repro.julia_case("", "1.10.4", top='expect = "correct"')
+    done = subprocess.run(["venv/bin/repro", "run"], cwd=repro.folder, env=repro.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert [link.is_file() for link in repro.home.glob("runtimes/*/julia/libexec/julia/starter")] == [True]
+
+
+@pytest.mark.parametrize("version", ["1.8.3", "1.9.4", "1.10.4", "1.12.5"])
+def test_a_julia_in_the_cache_still_starts_after_glibc_is_upgraded(online, shared_home, world, real_julia, version):
+    real_julia(version)
+    world.release("Lib", "1.0.0", "2020-01-01")
+    own = '[variants.own]\nenv = { GLIBC_TUNABLES = "glibc.malloc.perturb=0" }'
+    online.julia_case("using Lib\nprint(sin(0))", version, julia='packages = { Lib = "1.0.0" }', more=own)
+    done = online.run("--sandbox", mounts=programs.new_glibc(shared_home))
+    assert [result["excerpt"] for result in done.results] == ["0.0", "0.0"], done
+
+
+def test_python_can_load_an_installed_julia_on_a_new_glibc(repro, shared_home, index, world, real_julia):
+    """Neither package here is the real one. The script loads Julia's library, which is how juliacall begins."""
+    julia = real_julia("1.10.4")
+    repro.put_on_path(julia)
+    index.release("juliacall", "0.9.34", "2020-01-01")
+    world.release("PythonCall", "0.9.34", "2020-01-01")
+    script = f"import ctypes\nctypes.CDLL({str(julia.parent.parent / 'lib' / 'libjulia.so')!r})"
+    repro.python_case(script, more='[julia]\nversion = "1.10.4"')
+    result = repro.run("--sandbox", mounts=programs.new_glibc(shared_home))["base"]
+    assert result["outcome"] == "pass", result
 
 
 def test_a_release_that_does_not_exist_names_the_nearest(repro, publish):

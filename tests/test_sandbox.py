@@ -1,4 +1,12 @@
+import platform
 import shutil
+import subprocess
+
+import pytest
+from uv import find_uv_bin
+
+from orchestrator.envs import inventory
+from tests.support import programs
 
 PROBES = """
     import os, pathlib, socket, sys, app
@@ -47,3 +55,36 @@ def test_without_a_working_sandbox_nothing_runs(repro):
     repro.python_case(script, top="sandbox = true")
     done = repro.run(env={"PATH": str(tools)})
     assert (done.code, "does not start" in done["base"]["detail"], ran.exists()) == (3, True, False)
+
+
+@pytest.mark.index
+def test_a_machine_without_bubblewrap_gets_conda_forges(repro):
+    repro.python_case("import os\nassert os.getppid() == 1", top='expect = "correct"')
+    env = {"PATH": str(repro.folder), "REPRO_RUNTIME_SOURCES": "installed,conda-forge"}
+    done = repro.run("--sandbox", env=env)
+    assert (done.code, "downloading bubblewrap (conda-forge)" in done.stderr) == (0, True), done
+    again = repro.run("--sandbox", env=env)
+    assert (again.code, "downloading" in again.stderr) == (0, False)
+
+
+@pytest.mark.index
+def test_a_python_of_uvs_is_not_reached_through_the_link_that_follows_upgrades(repro, shared_home):
+    """conda-forge's Python, laid out as `uv python install` does."""
+    store = repro.folder / "user" / ".local" / "share" / "uv" / "python"
+    real, link = (store / f"cpython-{each}-linux-{platform.machine()}-gnu" for each in ("3.10.12", "3.10"))
+    shutil.copytree(programs.obtain(shared_home, "python", "python==3.10.12").parent.parent, real, symlinks=True)
+    link.symlink_to(real)
+    repro.env["HOME"] = str(repro.folder / "user")
+    repro.python_case("import sys\nprint(sys.base_prefix)")
+
+    def prefix():
+        return repro.run("--sandbox", "--with", "python=3.10.12")["base"]["excerpt"].strip()
+
+    assert prefix() == str(real)
+    # An environment that `uv venv` made, in a cache from before, is made anew.
+    (environment,) = repro.home.glob("python-envs/*")
+    venv = [find_uv_bin(), "venv", "-q", "--allow-existing", "--python", real / "bin" / "python3.10", environment]
+    subprocess.run(venv, env=repro.env, check=True)
+    assert str(link) in (environment / "pyvenv.cfg").read_text()
+    inventory.record(environment, [])
+    assert prefix() == str(real)

@@ -1,5 +1,6 @@
 """The workflows: checked by actionlint, and the nightly's own steps run as separate processes."""
 
+import hashlib
 import json
 import os
 import re
@@ -9,7 +10,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-from orchestrator.envs import runtimes
 from tests.support import programs
 from tests.support.command import ROOT
 
@@ -17,19 +17,10 @@ WORKFLOWS = ROOT / ".github" / "workflows"
 ACTIONLINT = "1.7.12"
 
 
-def actionlint(shared_home):
-    """conda-forge's build, installed the way that a runtime is."""
-    prefix = shared_home / f"actionlint-{ACTIONLINT}"
-    if not (program := prefix / "bin" / "actionlint").exists():
-        worker = Path(runtimes.__file__).with_name("conda_worker.py")
-        cache = shared_home / "downloads" / "conda"
-        subprocess.run([sys.executable, worker, cache, "conda-forge", "actionlint", ACTIONLINT, prefix], check=False)
-    return program if program.exists() else programs.missing("actionlint")
-
-
 def test_actionlint_finds_no_fault(shared_home):
+    actionlint = programs.obtain(shared_home, "actionlint", f"actionlint=={ACTIONLINT}")
     files = sorted(WORKFLOWS.glob("*.yml"))
-    done = subprocess.run([actionlint(shared_home), *files], capture_output=True, text=True)
+    done = subprocess.run([actionlint, *files], capture_output=True, text=True)
     assert (len(files), done.returncode, done.stdout) == (2, 0, "")
 
 
@@ -51,7 +42,6 @@ def run_step(repro, name, **env):
 
 
 def test_two_nights_of_plan_shards_and_merge(repro, index, tmp_path):
-    programs.find("bwrap")
     index.release("lib", "1.0", "2024-01-01")
     index.release("lib", "2.0", "2024-02-01")
     repro.python_case(
@@ -80,3 +70,10 @@ def test_two_nights_of_plan_shards_and_merge(repro, index, tmp_path):
 
     (tmp_path / "shards" / "2-of-2.json").unlink()
     assert run_step(repro, "report") == (2, {})
+
+
+def test_the_cache_key_names_the_processor(repro):
+    code, outputs = run_step(repro, "processor")
+    assert (code, bool(re.fullmatch("[0-9a-f]{16}", outputs["id"]))) == (0, True)
+    assert outputs["id"] != hashlib.sha256(b"").hexdigest()[:16]
+    assert re.search(r" key: .*steps\.processor\.outputs\.id", (WORKFLOWS / "nightly.yml").read_text())

@@ -60,11 +60,15 @@ jobs:
         with:
           python-version: "3.12"
       - run: python -m pip install "$REPRO_REQUIREMENT"
-      - name: Install bubblewrap
-        # Ubuntu's AppArmor policy denies it the user namespace that it needs.
+      - name: Allow the sandbox
+        # Ubuntu's AppArmor policy denies bubblewrap the user namespace that it needs.
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Identify the processor
+        id: processor
+        # Julia compiles for the processor at hand, and the runners differ.
         run: |
-          sudo apt-get update && sudo apt-get install --yes bubblewrap
-          sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+          id=$(sed '/^$/q' /proc/cpuinfo | grep -E '^(model|flags|CPU part|Features)' | sha256sum | cut -c 1-16)
+          echo "id=$id" >> "$GITHUB_OUTPUT"
       - name: Cache the environments
         uses: actions/cache@v5
         with:
@@ -73,7 +77,9 @@ jobs:
             !~/.cache/repro-orchestrator/history*
             !~/.cache/repro-orchestrator/logs
           # A saved cache never changes, so a new one each week takes in what `latest` has become.
-          key: repro-${{ runner.os }}-${{ runner.arch }}-${{ matrix.cache }}-${{ needs.plan.outputs.week }}
+          key: repro-${{ runner.os }}-${{ runner.arch }}-${{ matrix.cache }}-${{ needs.plan.outputs.week }}-${{ steps.processor.outputs.id }}
+          # Another processor's cache still saves the downloads.
+          restore-keys: repro-${{ runner.os }}-${{ runner.arch }}-${{ matrix.cache }}-${{ needs.plan.outputs.week }}-
       - name: Run the shard
         id: shard
         env:

@@ -40,11 +40,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - name: Install bubblewrap
-        # Ubuntu's AppArmor policy denies it the user namespace that it needs. The runner comes with Chromium.
-        run: |
-          sudo apt-get update && sudo apt-get install --yes bubblewrap
-          sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Allow the sandbox
+        # Ubuntu's AppArmor policy denies bubblewrap the user namespace that it needs.
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/cache@v5
         with:
           path: ~/.cache/repro-orchestrator-tests

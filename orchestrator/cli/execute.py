@@ -17,6 +17,7 @@ def execute(
     *,
     reuse: bool = False,
     sandbox: bool = False,
+    forecast: bool = False,
     shard: Shard | None = None,
 ) -> list[Result]:
     def save(results: Sequence[Result], *, interrupted: bool) -> None:
@@ -29,7 +30,7 @@ def execute(
         engine = Engine(jobs, progress, reuse=reuse, sandbox=sandbox)
         try:
             with engine:
-                results = engine.run(cells)
+                results = engine.run(cells, forecast=forecast)
         except KeyboardInterrupt:
             save(engine.finished(cells), interrupted=True)
             raise

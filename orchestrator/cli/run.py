@@ -41,7 +41,7 @@ def command(
     cells = pinned_cells(cases, variants or ([BASE] if git_bisect else ()), options.parse_moves(moves), deps, repeat)
     if git_bisect and sum(not cell.control for cell in cells) != 1:
         raise UsageError("--git-bisect judges one cell: name one case, and at most one --variant")
-    results = execute(cells, jobs, json_file, sandbox=sandbox)
+    results = execute(cells, jobs, json_file, sandbox=sandbox, forecast=True)
     console = terminal.make_console(stderr=json_file == STDOUT)
     terminal.print_results(console, results)
     terminal.print_details(console, results)

@@ -43,7 +43,7 @@ def lay_out(cell: Cell, folder: Path) -> Path:
 
 
 @contextlib.contextmanager
-def staged(cell: Cell, environment: Environment) -> Iterator[runner.Launch]:
+def staged(cell: Cell, environment: Environment, bubblewrap: Path | None) -> Iterator[runner.Launch]:
     """The launch of a cell's script, among copies of its files. They are deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="repro-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
@@ -56,11 +56,12 @@ def staged(cell: Cell, environment: Environment) -> Iterator[runner.Launch]:
             cell.memory or resources.usable_memory(),
             # Julia prints its stack on SIGTERM, and Python's faulthandler on SIGABRT.
             backtrace_signal=signal.SIGTERM if cell.script.endswith(".jl") else signal.SIGABRT,
-            sandbox=Sandbox(scratch, environment.folders) if cell.sandbox else None,
+            sandbox=Sandbox(bubblewrap, scratch, environment.folders) if bubblewrap else None,
         )
 
 
-def attempt(cell: Cell, environment: Environment, cancel: threading.Event) -> Attempt:
+def attempt(cell: Cell, environment: Environment, bubblewrap: Path | None, cancel: threading.Event) -> Attempt:
+    """With `bubblewrap`, the script is confined."""
     patterns, transcript = patterns_of(cell), Transcript()
 
     def sink(stream: Stream, data: bytes) -> None:
@@ -68,7 +69,7 @@ def attempt(cell: Cell, environment: Environment, cancel: threading.Event) -> At
         output.feed(stream, data)
 
     try:
-        with staged(cell, environment) as launch, Searcher(patterns) as searcher:
+        with staged(cell, environment, bubblewrap) as launch, Searcher(patterns) as searcher:
             output = Output(patterns, searcher.search)
             raw = runner.run(launch, sink, cancel)
             output.close()

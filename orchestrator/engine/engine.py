@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
+from pathlib import Path
 from queue import PriorityQueue
 from typing import Any
 
@@ -15,18 +16,18 @@ from orchestrator import files
 from orchestrator.engine import record
 from orchestrator.engine.attempt import Attempt, attempt
 from orchestrator.engine.budget import MemoryBudget
+from orchestrator.engine.forecast import Forecast
 from orchestrator.engine.observer import Observer
 from orchestrator.envs.builder import Builder
 from orchestrator.envs.cache import Cache, Task
 from orchestrator.envs.environment import Environment
 from orchestrator.errors import Cancelled, EnvError, SpecError, UsageError
 from orchestrator.process import resources
-from orchestrator.process.sandbox import obstacle
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.locks import lock_faults
 from orchestrator.store.history import History
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Cause, Verdict
+from orchestrator.vocabulary import Verdict
 
 _PRECEDENCE = (Verdict.REPRODUCED, Verdict.UNTESTED, Verdict.DIFFERENT, Verdict.CORRECT)
 
@@ -54,8 +55,6 @@ class Engine:
         sandbox: bool = False,
         keep: bool = True,
     ) -> None:
-        if sandbox and obstacle():
-            raise UsageError(f"--sandbox: {obstacle()}")
         self._sandbox, self._keep = sandbox, keep
         self.jobs, self.observer, self._reuse = jobs or resources.cores(), observer or Observer(), reuse
         self.home = files.home()
@@ -63,6 +62,7 @@ class Engine:
         self.builder = Builder(Cache(self.home))
         self.history = History(self.home, self.observer.note)
         self._cancel = threading.Event()
+        self._forecast = Forecast(self.builder, Task(self._cancel), self.observer.note)
         self._guesses: list[threading.Event] = []
         self._memory = MemoryBudget(resources.usable_memory())
         # Builds mostly wait for the network or for each other, so they have threads of their own.
@@ -70,11 +70,20 @@ class Engine:
         # Julia's packages take turns at the depot, for minutes each, and must not keep the others waiting.
         self._julia_builders = ThreadPoolExecutor(1, "build-julia")
         self._runners = ThreadPoolExecutor(self.jobs, "run")
-        self._ready = PriorityQueue[tuple[tuple[bool, float], int, Callable[[], None]]]()
+        self._ready = PriorityQueue[tuple[tuple[float, ...], int, Callable[[], None]]]()
         self._arrivals = itertools.count()
         self._guard = threading.RLock()
         self._environments: dict[object, Future[Environment]] = {}
         self._results: dict[Cell, Future[Result]] = {}
+        if sandbox:
+            try:
+                self._bubblewrap()
+            except EnvError as error:
+                raise UsageError(f"--sandbox: {error}") from None
+
+    def _bubblewrap(self) -> Path:
+        with self.task("the sandbox") as task:
+            return self.builder.bubblewrap(task)
 
     def __enter__(self) -> "Engine":
         return self
@@ -82,6 +91,7 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         for cancel in (self._cancel, *self._guesses):
             cancel.set()
+        self._forecast.stop()
         for pool in (self._builders, self._julia_builders):
             pool.shutdown(wait=False, cancel_futures=True)
         self._runners.shutdown(cancel_futures=True)
@@ -94,13 +104,16 @@ class Engine:
         finally:
             self.observer.activity(subject, None)
 
-    def run(self, cells: Sequence[Cell]) -> list[Result]:
-        """The cells' results, in their order."""
+    def run(self, cells: Sequence[Cell], *, forecast: bool = False) -> list[Result]:
+        """The cells' results, in their order. With `forecast`, downloads are announced before they begin."""
         check_locks(cells)
-        futures = [self.submit(cell) for cell in cells]
+        cheapest_first = sorted(cells, key=_cost)
+        if forecast:
+            self._forecast.start([cell.request for cell in cheapest_first])
+        futures = [self.submit(cell) for cell in cheapest_first]
         for future in as_completed(futures):
             future.result()  # a fault of our own shows at once
-        return [future.result() for future in futures]
+        return [self._results[cell].result() for cell in cells]
 
     def finished(self, cells: Iterable[Cell]) -> list[Result]:
         """The results that are in, after an interruption."""
@@ -111,8 +124,12 @@ class Engine:
         """Start building a cell's environment, unless that has begun already."""
 
         def prepare() -> Environment:
-            if cell.sandbox and obstacle():
-                raise EnvError(Cause.UNAVAILABLE, f"the case asks for a sandbox, but {obstacle()}")
+            if cell.sandbox:
+                try:
+                    self._bubblewrap()
+                except EnvError as error:
+                    raise EnvError(error.cause, f"the case asks for a sandbox: {error}", error.output) from None
+            self._forecast.wait_for(cell.request)
             with self.task(str(cell.request)) as task:
                 return self.builder.prepare(cell.request, cell.flags, dict(cell.env), task)
 
@@ -188,10 +205,11 @@ class Engine:
         """Shows the first hit, else the first failure, else the last run."""
         shown: Attempt | None = None
         runs = hits = 0
+        bubblewrap = self._bubblewrap() if cell.sandbox else None
         with self._memory.reserve(cell.memory), self.task(cell.label) as task:
             while runs < cell.repeat:
                 task.say(f"running {runs + 1} of {cell.repeat}" if cell.repeat > 1 else "running")
-                latest = attempt(cell, environment, self._cancel)
+                latest = attempt(cell, environment, bubblewrap, self._cancel)
                 verdict = latest.judgement.verdict
                 runs, hits = runs + 1, hits + (verdict is Verdict.REPRODUCED)
                 if shown is None or shown.judgement.verdict is Verdict.CORRECT or _rank(latest) < _rank(shown):
@@ -202,13 +220,19 @@ class Engine:
         return record.ran(cell, environment, shown, runs, hits, self._logs)
 
 
-def _turn(cell: Cell, controls: Sequence[Future[Result]]) -> tuple[bool, float]:
-    """The order that leaves no core idle at the end.
+def _cost(cell: Cell) -> tuple[bool, bool]:
+    """A Python case usually takes seconds, Julia itself is a large download, and its packages compile for minutes."""
+    return cell.request.uses_pkg, cell.request.julia is not None
 
-    Controls go first, since cells wait for them. Cells whose controls were quick go last, to fill the gaps.
+
+def _turn(cell: Cell, controls: Sequence[Future[Result]]) -> tuple[float, ...]:
+    """The order that gives early verdicts, and leaves no core idle at the end.
+
+    Cheap kinds of cell go first. Within a kind, controls do, since cells wait for them, and cells whose controls
+    were quick go last, to fill the gaps.
     """
     seconds = [each.result().seconds for each in controls if not each.exception()]
-    return not cell.control, -max(seconds, default=math.inf) * cell.repeat
+    return *_cost(cell), not cell.control, -max(seconds, default=math.inf) * cell.repeat
 
 
 def _rank(run: Attempt) -> tuple[int, bool]:

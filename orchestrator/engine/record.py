@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import re
 import shlex
 from datetime import datetime, timezone
@@ -52,6 +53,8 @@ def fingerprint(cell: Cell, environment: Environment) -> str:
     run = (cell.script, cell.source, cell.args, cell.env, cell.flags, cell.timeout, cell.memory, cell.sandbox, contents)
     judged = (cell.bug, cell.correct, cell.control, cell.case.spec.known)
     usual = digest(_RULES, PLATFORM, environment.key, environment.embedded, cell.case_name, cell.variant, run, judged)
+    if environment.julia and (target := os.environ.get("JULIA_CPU_TARGET")):
+        usual = digest(usual, target)
     return digest(usual, cell.trial) if cell.trial else usual
 
 

@@ -1,16 +1,20 @@
 """A request -> a ready environment."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from packaging.version import Version
 
+from orchestrator.envs import programs
 from orchestrator.envs.cache import Cache, Task
 from orchestrator.envs.environment import Environment, Part
 from orchestrator.envs.git import Repository
 from orchestrator.envs.julia.ecosystem import JuliaPackages
-from orchestrator.envs.julia.job import OPENSSL, stdlibs
+from orchestrator.envs.julia.job import OPENSSL
 from orchestrator.envs.julia.pkg import DEPOT
+from orchestrator.envs.julia.stdlibs import stdlibs
 from orchestrator.envs.model import Ecosystem, Resolution, Runtime
 from orchestrator.envs.once import Once
 from orchestrator.envs.python.ecosystem import PythonPackages
@@ -18,15 +22,17 @@ from orchestrator.envs.resolver import Resolver
 from orchestrator.envs.runtimes.finder import Runtimes
 from orchestrator.envs.warmup import Warmup
 from orchestrator.errors import EnvError
+from orchestrator.files import digest
 from orchestrator.spec.locks import locks_of
 from orchestrator.spec.request import JULIACALL, Request, Side
-from orchestrator.spec.versions import Pin, name_key
+from orchestrator.spec.versions import LATEST, Pin, name_key
 from orchestrator.vocabulary import Cause, Language
 
 DEFAULT_JULIACALL = "0.9.34"
 OLDEST_JULIACALL = "0.9.28"
 """The first that can be given a Julia and a project, and then resolves nothing itself."""
 PYTHONCALL = "PythonCall"
+_BUILT = "built"
 
 
 @contextlib.contextmanager
@@ -50,7 +56,20 @@ class Builder:
         }
         self._repositories = Once[str, Repository]()
         self._environments = Once[Request, Environment]()
+        self._resolutions = Once[tuple[Side, str], Resolution]()
         self._warm = Once[object, None]()
+        self._bubblewrap = Once[None, Path]()
+
+    def bubblewrap(self, task: Task) -> Path:
+        with _disk_errors(self.cache):
+            return self._bubblewrap.get(None, lambda: programs.bubblewrap(self.cache, task))
+
+    def package_server(self, task: Task) -> str | None:
+        """Julia's, as `Pkg.server` gives it. None if it is Pkg's default, and no Julia is here to ask."""
+        if "JULIA_PKG_SERVER" in os.environ:
+            return self.julia.pkg.server(None, task)
+        julias = self.runtimes.at_hand(Language.JULIA, LATEST, task)
+        return self.julia.pkg.server(julias[0], task) if julias else None
 
     def repository(self, url: str) -> Repository:
         return self._repositories.get(url, lambda: Repository(url, self.cache, in_place=True))
@@ -66,10 +85,27 @@ class Builder:
     def build(self, request: Request, task: Task) -> Environment:
         """The environment, installed but perhaps not yet compiled. Raises EnvError."""
         with _disk_errors(self.cache):
-            return self._environments.get(request, lambda: self._build(request, task))
+            environment = self._environments.get(request, lambda: self._build(request, task))
+        self._note_built(request, environment)
+        return environment
+
+    def has_built(self, request: Request) -> bool:
+        """Whether what a request last resolved to is still in the cache. Resolving again could mean downloading."""
+        note = self.cache.recall(_BUILT, digest(request))
+        return note is not None and all(self.cache.ready(kind, str(key)) for kind, key in note.items())
+
+    def _note_built(self, request: Request, environment: Environment) -> None:
+        note = {part.folder.parent.name: part.folder.name for part in environment.parts}
+        if self.cache.recall(_BUILT, digest(request)) != note:
+            with contextlib.suppress(OSError):  # a cache that we cannot write to can still be used
+                self.cache.remember(_BUILT, digest(request), note)
 
     def resolver(self, side: Side, runtime: Runtime, task: Task) -> Resolver:
         return Resolver(self.ecosystems[side.language], runtime, self.cache, self.repository, task)
+
+    def resolve(self, side: Side, runtime: Runtime, task: Task) -> Resolution:
+        resolver = self.resolver(side, runtime, task)
+        return self._resolutions.get((side, runtime.executable), lambda: resolver.resolve(side))
 
     def runtime(self, side: Side, task: Task, accept: Callable[[Runtime], bool] = lambda _: True) -> Runtime:
         def check() -> None:
@@ -84,7 +120,7 @@ class Builder:
         parts = {}
         for side in request.sides:
             runtime = self.runtime(side, task)
-            parts[side.language] = self._install(side, runtime, self.resolver(side, runtime, task).resolve(side), task)
+            parts[side.language] = self._install(side, runtime, self.resolve(side, runtime, task), task)
         return Environment(
             parts.get(Language.PYTHON),
             parts.get(Language.JULIA),

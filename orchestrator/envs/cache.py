@@ -94,16 +94,18 @@ class Cache:
         build: Callable[[Path], Facts],
         task: Task,
         watch: Callable[[Path], Iterable[str | Path]] = inventory.files_under,
+        fits: Callable[[Path], bool] = lambda _: True,
     ) -> tuple[Path, Facts]:
         """An entry's folder and facts, built first if need be.
 
         Environments record their own path, so they are built in place. The marker is written last, and a folder
-        without one is the wreck of an earlier attempt. So is one whose `watch`ed files have changed.
+        without one is the wreck of an earlier attempt. So is one whose `watch`ed files have changed, or
+        that no longer `fits`.
         """
         folder = self.home / kind / key
-        if (facts := self.whole(kind, key)) is None:
+        if (facts := self.whole(kind, key)) is None or not fits(folder):
             with self.lock(f"{kind}-{key}", task):
-                if (facts := self.whole(kind, key)) is None:
+                if (facts := self.whole(kind, key)) is None or not fits(folder):
                     facts = self._build(folder, build, watch)
         return folder, facts
 

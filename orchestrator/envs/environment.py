@@ -93,4 +93,10 @@ class Environment:
                 "PYTHON_JULIACALL_HANDLE_SIGNALS": "yes",
                 **juliacall_options(flags),
             }
-        return {**env, "PATH": os.pathsep.join(folders), **own}
+        return {**env, "PATH": os.pathsep.join(folders), **self.beside_runtimes(own)}
+
+    def beside_runtimes(self, own: Mapping[str, str]) -> dict[str, str]:
+        """A case's variables, added to those without which the runtimes do not start. The latter are all lists."""
+        needed = {name: value for part in self.parts for name, value in part.runtime.env.items()}
+        both = {name: f"{needed[name]}:{own[name]}" for name in needed.keys() & own.keys()}
+        return {**needed, **own, **both}

@@ -6,17 +6,20 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
+from enum import Enum
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from orchestrator.envs.cache import Cache, Facts, Task
-from orchestrator.envs.tools import ToolRun, network_cause, patience, run_tool
+from orchestrator.envs.tools import ToolRun, network_cause, patience, redact, run_tool
 from orchestrator.errors import EnvError
 from orchestrator.files import digest
 from orchestrator.process import environ
 from orchestrator.vocabulary import Cause
 
 KIND = "git"
+_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "log.showSignature=false", "protocol.version=2")
+"""Only in protocol 2 can a server leave out the refs that were not asked for."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,25 @@ def _essentials(clone: Path) -> list[Path]:
     return [clone / "HEAD", *clone.glob("objects/pack/*.pack")]
 
 
+class Extent(Enum):
+    """How much of a repository is cloned. The values are git's options."""
+
+    BRANCHES_AND_TAGS = ()
+    DEFAULT_BRANCH = ("--single-branch", "--no-tags")
+    NEWEST_COMMIT = ("--single-branch", "--no-tags", "--depth=1")
+
+
 class Repository:
     """A partial clone: commits only. Trees and files are fetched when they are first read.
 
     A package's repository that is on this machine is read where it is, so that `HEAD` is its checkout's.
     """
 
-    def __init__(self, url: str, cache: Cache, *, in_place: bool = False) -> None:
-        self.url, self._cache, self._key = url, cache, digest(url)
+    def __init__(
+        self, url: str, cache: Cache, extent: Extent = Extent.BRANCHES_AND_TAGS, *, in_place: bool = False
+    ) -> None:
+        self.url, self._cache, self._extent = url, cache, extent
+        self._key = digest(url, "shallow") if extent is Extent.NEWEST_COMMIT else digest(url)
         self._local = Path(unquote(urlsplit(url).path)) if in_place and url.startswith("file://") else None
         self._fresh = self._local is not None
         self._failure: EnvError | None = None
@@ -49,8 +63,8 @@ class Repository:
     def _git(self, *args: str | Path, task: Task, timeout: float = 3600, stdin: Path | None = None) -> ToolRun:
         if not shutil.which("git"):
             raise EnvError(Cause.UNAVAILABLE, "git is not installed; it is needed for Julia packages and git+ versions")
-        settings = ("gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", "log.showSignature=false")
-        options = [word for each in (*settings, f"http.lowSpeedTime={int(4 * patience())}") for word in ("-c", each)]
+        settings = (*_SETTINGS, "http.lowSpeedLimit=1", f"http.lowSpeedTime={int(4 * patience())}")
+        options = [word for each in settings for word in ("-c", each)]
         env = {**environ.for_installer(), "LC_ALL": "C"}
         return run_tool(["git", *options, *args], env, task, timeout=timeout, stdin=stdin)
 
@@ -66,7 +80,8 @@ class Repository:
         """git has no time limit for connecting, so ask something small first, under ours."""
         if self._failure:
             raise self._failure
-        self._remote("ls-remote", "--", self.url, "HEAD", task=task, timeout=patience())
+        # A pattern is matched on our side, after every pull request's ref has arrived. The server applies `--tags`.
+        self._remote("ls-remote", "--tags", "--", self.url, task=task, timeout=patience())
 
     def _fetched(self, at: float) -> None:
         self._fresh = True
@@ -75,9 +90,10 @@ class Repository:
     def folder(self, task: Task) -> Path:
         def clone(folder: Path) -> Facts:
             self.knock(task)
-            task.say("cloning the history")
+            task.say(f"cloning {redact(self.url)}")
             start = time.time()
-            self._remote("clone", "--quiet", "--bare", "--filter=tree:0", "--", self.url, folder, task=task)
+            options = ("--quiet", "--bare", "--filter=tree:0", *self._extent.value)
+            self._remote("clone", *options, "--", self.url, folder, task=task)
             self._fetched(start)
             return {}
 
@@ -93,9 +109,20 @@ class Repository:
                 self.knock(task)
                 for stale in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):  # from a git that was killed
                     stale.unlink()
-                start, refs = time.time(), ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-                self._remote("-C", folder, "fetch", "--quiet", "--prune", "origin", *refs, task=task)
+                start = time.time()
+                self._remote("-C", folder, "fetch", "--quiet", *self._what_to_fetch(task), task=task)
                 self._fetched(start)
+
+    def _what_to_fetch(self, task: Task) -> list[str]:
+        if self._extent is Extent.BRANCHES_AND_TAGS:
+            return ["--prune", "origin", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        branch = self.read("symbolic-ref", "HEAD", task=task).decode().strip()
+        limits = [option for option in self._extent.value if option != "--single-branch"]
+        return [*limits, "origin", f"+HEAD:{branch}"]
+
+    @property
+    def cloned(self) -> bool:
+        return self._cache.ready(KIND, self._key) is not None
 
     def read(self, *args: str, task: Task, lines: Iterable[str] = ()) -> bytes:
         """The output of a git command, which gets `lines` as its input."""

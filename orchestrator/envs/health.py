@@ -1,6 +1,5 @@
 """Which runtimes, servers and tools are usable from this machine, and what to do about the rest."""
 
-import os
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +14,6 @@ from orchestrator.envs.git import Repository
 from orchestrator.envs.runtimes import installed
 from orchestrator.envs.tools import redact
 from orchestrator.errors import EnvError
-from orchestrator.process import sandbox
-from orchestrator.spec.versions import LATEST
 from orchestrator.vocabulary import Cause, Language
 
 _RUNTIME_REMEDY = (
@@ -62,19 +59,14 @@ def _registry(builder: Builder, task: Task) -> str:
 
 
 def _package_server(builder: Builder, task: Task) -> str:
-    if "JULIA_PKG_SERVER" in os.environ:
-        server = builder.julia.pkg.server(None, task)
-    elif julias := builder.runtimes.at_hand(Language.JULIA, LATEST, task):
-        server = builder.julia.pkg.server(julias[0], task)
-    else:
+    server = builder.package_server(task)
+    if server is None:
         return "not checked: Julia supplies its address, and there is no Julia here yet"
     return f"{redact(server)} answers" if server else "turned off; packages come from their repositories"
 
 
-def _sandbox(_: Builder, __: Task) -> str:
-    if obstacle := sandbox.obstacle():
-        raise EnvError(Cause.UNAVAILABLE, obstacle)
-    return "bubblewrap works"
+def _sandbox(builder: Builder, task: Task) -> str:
+    return f"{builder.bubblewrap(task)} works"
 
 
 def examine(builder: Builder, task: Task) -> list[Check]:

@@ -2,13 +2,14 @@
 
 import platform
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 from pathlib import Path
 from typing import Protocol
 
 from packaging.version import Version
+from rich.filesize import decimal
 
 from orchestrator.envs.cache import Task
 from orchestrator.errors import EnvError
@@ -38,6 +39,18 @@ class Runtime:
     """Python only: the version that it is linked with."""
     env: Mapping[str, str] = field(default_factory=dict)
     """What it needs in order to start."""
+
+
+@dataclass(frozen=True)
+class Download:
+    """Something that has yet to be fetched."""
+
+    what: str
+    size: int | None = None
+    """In bytes; None if its source does not say beforehand."""
+
+    def __str__(self) -> str:
+        return f"{self.what}, {'of unknown size' if self.size is None else decimal(self.size)}"
 
 
 @dataclass(frozen=True)
@@ -93,6 +106,9 @@ class Ecosystem(Protocol):
     def resolve(self, plan: Plan, task: Task) -> Resolution: ...
 
     def read_lock(self, side: Side, lock: Lock) -> Resolution: ...
+
+    def download_size(self, resolution: Callable[[], Resolution | None], runtime: str, task: Task) -> int | None:
+        """The most bytes that installing for this version of the runtime could download, if that can be known."""
 
     def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Path:
         """The environment's folder in the cache."""

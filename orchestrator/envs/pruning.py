@@ -12,7 +12,7 @@ from pathlib import Path
 from orchestrator.envs import leases
 from orchestrator.envs.cache import READY
 
-KINDS = ("tmp", "downloads", "python-envs", "julia-envs", "julia-depot", "runtimes", "git", "logs")
+KINDS = ("tmp", "downloads", "python-envs", "julia-envs", "julia-depot", "runtimes", "programs", "git", "logs")
 """The history is not among them: it is never pruned."""
 _DISPOSABLE = ("tmp", "downloads")
 """Environments are hard links into the downloads, so removing one frees nothing while those are there."""

@@ -1,15 +1,16 @@
 """Compiling ahead of the first run, so that none of it counts against a script's time limit."""
 
-import os
 import re
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
+from orchestrator.envs import machine
 from orchestrator.envs.cache import Cache, Task
 from orchestrator.envs.environment import Environment, Part
-from orchestrator.envs.julia import excerpt
-from orchestrator.envs.julia.pkg import DEPOT, Pkg, julia_variables
+from orchestrator.envs.julia import dated_registry
+from orchestrator.envs.julia.pkg import DEPOT, DOWNLOAD_SETTINGS, Pkg, julia_variables
 from orchestrator.envs.python.ecosystem import site_packages
 from orchestrator.envs.tools import ToolRun, run_tool
 from orchestrator.files import digest, write_whole
@@ -46,7 +47,8 @@ class Warmup:
         self._environment, self._cache, self._pkg, self._task = environment, cache, pkg, task
         # Only what changes the compiled code. This runs outside the sandbox, and other options can load a file.
         self._flags = [flag for flag in flags if _CODEGEN.fullmatch(flag)]
-        self._env = {name: value for name, value in env.items() if name == "JULIA_CPU_TARGET"}
+        variables = {**environ.for_script(), **env}
+        self._env = {name: value for name, value in variables.items() if name == "JULIA_CPU_TARGET"}
 
     def run(self) -> None:
         python, julia = self._environment.python, self._environment.julia
@@ -59,23 +61,41 @@ class Warmup:
             steps.append((python, self._compile, ()))
         for part, step, inputs in steps:
             name = f".repro-warm-{digest(part.folder.name, step.__name__, inputs)}"
-            # Julia's compiled code is in the depot, so a second marker goes wherever that goes.
-            folders = [part.folder, *([self._environment.depot / "compiled"] if part is julia else [])]
-            if not all((folder / name).exists() for folder in folders):
-                with self._cache.lock(f"warm-{part.folder.name}", self._task):
-                    if not all((folder / name).exists() for folder in folders):
-                        step(part)
-                        for folder in folders:
-                            write_whole(folder / name, "")
+            markers = [part.folder / name]
+            if part is julia:
+                markers.append(self._depot_markers / name)
+            if all(marker.exists() for marker in markers):
+                continue
+            with self._cache.lock(f"warm-{part.folder.name}", self._task):
+                if not all(marker.exists() for marker in markers):
+                    step(part)
+                    for marker in markers:
+                        write_whole(marker, "")
+
+    @property
+    def _depot_markers(self) -> Path:
+        """Julia's compiled code is in the depot, and is for one processor, so a second marker goes with it."""
+        return self._environment.depot / "compiled" / ".repro-warm" / machine.processor()
+
+    def _forget_other_processors(self) -> None:
+        """Julia writes this processor's code over theirs."""
+        for folder in self._depot_markers.parent.glob("*"):
+            if folder != self._depot_markers:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _start(self, julia: Part, argv: Sequence[str | Path]) -> ToolRun:
-        """Run as a script would, except that Julia may write to the shared depot."""
+        """Run as a script would, except that Julia may write to the shared depot, and download as Pkg does."""
         with self._cache.scratch() as scratch:
-            env = self._environment.variables(scratch, self._flags, self._env)
+            env = environ.for_installer(*DOWNLOAD_SETTINGS)
+            env |= self._environment.variables(scratch, self._flags, self._env)
             env |= julia_variables(julia.runtime, julia.folder, [self._environment.depot])
-            env |= {name: os.environ[name] for name in ("JULIA_PKG_SERVER",) if name in os.environ}
+            env["JULIA_PKG_SERVER"] = self._server(julia)
             with self._cache.lock(DEPOT, self._task):
                 return run_tool(argv, env, self._task, cwd=scratch, timeout=_LOAD_TIMEOUT)
+
+    def _server(self, julia: Part) -> str:
+        """Where lazy artifacts come from. Standard libraries have none."""
+        return self._pkg.usable_server(julia.runtime, self._task) if julia.versions else ""
 
     def _compile(self, python: Part) -> None:
         # A failure costs only time: Python compiles what is missing.
@@ -86,10 +106,18 @@ class Warmup:
 
     def _precompile(self, julia: Part) -> None:
         self._task.say("precompiling")
+        self._forget_other_processors()
         with self._cache.scratch() as scratch:
-            excerpt.write_empty(scratch)
+            dated_registry.write_empty(scratch, julia.resolution.lock)
             done = self._pkg.run(
-                julia.runtime, julia.folder, scratch, ("precompile",), self._task, flags=self._flags, env=self._env
+                "precompile",
+                julia.runtime,
+                julia.folder,
+                scratch,
+                self._task,
+                server=self._server(julia),
+                flags=self._flags,
+                env=self._env,
             )
         if not done.ok:
             raise done.failure("the Julia packages do not precompile", Cause.BROKEN)

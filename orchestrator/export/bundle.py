@@ -7,7 +7,8 @@ from pathlib import Path
 
 from orchestrator.engine.attempt import lay_out
 from orchestrator.envs.environment import Environment, Part
-from orchestrator.envs.julia.ecosystem import MANIFEST
+from orchestrator.envs.julia.pkg import MANIFEST
+from orchestrator.envs.runtimes.probe import EXECUTABLE_STACK
 from orchestrator.envs.tools import redact
 from orchestrator.export.inline import python_version, requirements, with_metadata
 from orchestrator.spec.cells import Cell
@@ -30,6 +31,9 @@ def write_bundle(cell: Cell, environment: Environment, folder: Path) -> list[str
     for lock in (*folder.glob("python-*.lock"), *folder.glob("Manifest*.toml")):
         lock.unlink()
     commands = _write_project(julia, folder) if julia else []
+    if julia and EXECUTABLE_STACK.items() <= julia.runtime.env.items():
+        # Without it, this Julia starts on no machine with a new glibc. An old glibc ignores it.
+        commands[:0] = (f"export {name}={value}" for name, value in EXECUTABLE_STACK.items())
     variables = {name: shlex.quote(value) for name, value in _settings(cell, environment).items()}
     if environment.embedded:
         variables = {"PYTHON_JULIACALL_EXE": _JULIA_EXE, "PYTHON_JULIACALL_PROJECT": '"$PWD"', **variables}
@@ -58,7 +62,8 @@ def _settings(cell: Cell, environment: Environment) -> dict[str, str]:
         settings["JULIA_CONDAPKG_BACKEND"] = "Null"
     if environment.embedded:
         settings |= {"PYTHON_JULIACALL_HANDLE_SIGNALS": "yes", **juliacall_options(cell.flags)}
-    return settings | dict(cell.env)
+    joined = environment.beside_runtimes(dict(cell.env))
+    return settings | {name: joined[name] if name in EXECUTABLE_STACK else value for name, value in cell.env}
 
 
 def _julia_beside_python(cell: Cell, environment: Environment, python: Part, folder: Path, script: str) -> list[str]:

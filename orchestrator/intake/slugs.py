@@ -1,6 +1,5 @@
 """The exact versions that a Julia stack trace names, through the folders that Pkg installs packages in."""
 
-import os
 import re
 import string
 import uuid
@@ -8,8 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import google_crc32c
 
+from orchestrator.envs.builder import Builder
 from orchestrator.envs.cache import Cache, Task
-from orchestrator.envs.julia.registry import Registry
+from orchestrator.envs.julia.registry import Snapshot
 from orchestrator.errors import EnvError
 from orchestrator.intake.clues import Clue, Kind
 
@@ -24,6 +24,14 @@ def version_slug(package: str, tree: str) -> str:
     return "".join(_DIGITS[checksum // len(_DIGITS) ** place % len(_DIGITS)] for place in range(5))
 
 
+def _todays_registry(builder: Builder, task: Task) -> Snapshot:
+    try:
+        server = builder.package_server(task)
+    except EnvError:
+        server = None  # git may still serve
+    return builder.julia.registry.current(server, task)
+
+
 def decode_slugs(posts: Sequence[str], cache: Cache, task: Task) -> Iterator[Clue | str]:
     """A clue for each folder, or the reason why it gives none. The registry is only asked if there are folders."""
     folders = dict.fromkeys(
@@ -35,7 +43,7 @@ def decode_slugs(posts: Sequence[str], cache: Cache, task: Task) -> Iterator[Clu
     slugs: dict[tuple[str, str], list[str]] = {}
     try:
         task.say("reading the Julia registry")
-        snapshot = Registry(cache).current(os.environ.get("JULIA_PKG_SERVER", "").rstrip("/"), task)
+        snapshot = _todays_registry(Builder(cache), task)
         for package in (each for each in snapshot.packages.values() if each.name in names):
             for version, entry in snapshot.versions(package.uuid, task).items():
                 slugs.setdefault((package.name, version_slug(package.uuid, entry["git-tree-sha1"])), []).append(version)

@@ -4,7 +4,8 @@ import fnmatch
 import os
 import re
 
-_MACHINE = ("PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
+_MACHINE = ("PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH")
+_PROCESSOR = ("OPENBLAS_CORETYPE", "JULIA_CPU_TARGET")
 _DEVICES = ("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH", "ROCR_VISIBLE_DEVICES")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "JULIA_SSL_CA_ROOTS_PATH")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -18,16 +19,17 @@ def _matching(*patterns: str) -> dict[str, str]:
     return {name: os.environ[name] for name in os.environ if wanted.fullmatch(name)}
 
 
-def _proxies() -> dict[str, str]:
-    return _matching(*_PROXIES, *map(str.lower, _PROXIES))
+def _addresses() -> dict[str, str]:
+    return _matching(*_PROXIES, *map(str.lower, _PROXIES), "JULIA_PKG_SERVER")
 
 
 def for_script() -> dict[str, str]:
-    """For strangers' code: nothing that holds a secret, and nothing that changes how Python or Julia behave."""
-    proxies = {name: value for name, value in _proxies().items() if "@" not in value}
-    return {"PATH": os.defpath, "LANG": "C.UTF-8", **_matching(*_MACHINE, *_DEVICES, *_CERTIFICATES), **proxies}
+    """For strangers' code: what describes this machine and its network, and nothing that holds a secret."""
+    addresses = {name: value for name, value in _addresses().items() if "@" not in value}
+    machine = _matching(*_MACHINE, *_PROCESSOR, *_DEVICES, *_CERTIFICATES)
+    return {"PATH": os.defpath, "LANG": "C.UTF-8", **machine, **addresses}
 
 
 def for_installer(*more: str) -> dict[str, str]:
     """For uv, Pkg and git: also what they need to reach their sources, and the variables that match `more`."""
-    return {**for_script(), **_proxies(), **_matching(*_ACCESS, *_GIT, *more), "GIT_TERMINAL_PROMPT": "0"}
+    return {**for_script(), **_addresses(), **_matching(*_ACCESS, *_GIT, *more), "GIT_TERMINAL_PROMPT": "0"}

@@ -1,9 +1,6 @@
 """Confining a process with bubblewrap: no network, no home folder, and one place to write."""
 
-import functools
-import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,12 +22,13 @@ def installation_of(executable: str | Path) -> Iterator[Path]:
 
 @dataclass(frozen=True)
 class Sandbox:
+    program: Path
     scratch: Path
     readable: tuple[Path, ...]
 
     def wrap(self, argv: list[str]) -> list[str]:
         """The wrapped program is the first process of its namespace, so nothing inside outlives or can kill it."""
-        words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--as-pid-1", "--cap-drop", "ALL"]
+        words = [str(self.program), "--unshare-all", "--as-pid-1", "--cap-drop", "ALL"]
         words += ["--proc", "/proc", "--dev", "/dev"]
         for name, inside in (("tmp", "/tmp"), ("shm", "/dev/shm")):
             (self.scratch / name).mkdir(exist_ok=True)
@@ -42,16 +40,11 @@ class Sandbox:
         return [*words, "--chdir", "/", "--", *argv]
 
 
-@functools.cache
-def obstacle() -> str | None:
-    """Why there is no sandbox on this machine, and what to do about it; None if there is one."""
-    if sys.platform != "linux":
-        return "the sandbox needs Linux"
-    if not shutil.which("bwrap"):
-        return "the sandbox needs bubblewrap; install it, as with `apt-get install bubblewrap`"
+def try_out(program: Path) -> str | None:
+    """What bubblewrap says if it cannot make a sandbox here; None if it can."""
     with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
-        argv = Sandbox(Path(scratch), ()).wrap(["/bin/sh", "-c", ":"])
+        argv = Sandbox(program, Path(scratch), ()).wrap(["/bin/sh", "-c", ":"])
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     if done.returncode:
-        return f"bubblewrap does not start ({done.stderr.strip()}); allow it unprivileged user namespaces"
+        return done.stderr.strip() or f"exit code {done.returncode}"
     return None

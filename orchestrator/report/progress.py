@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from collections import deque
 
 from rich.console import Group
 from rich.text import Text
@@ -13,10 +14,17 @@ from orchestrator.report.terminal import make_console, say, style_of
 from orchestrator.spec.versions import short
 from orchestrator.store.result import Result
 
+_LATEST = 8
+"""How many verdicts stay in view on a terminal, until the table takes their place."""
+
 
 def _brief(text: str) -> str:
     """Commits as people quote them. That also drops a URL's credentials."""
     return re.sub(r"git\+\S+@([^\s,#\]]+)[^\s,\]]*", lambda found: f"git@{short(found[1])}", text)
+
+
+def _row(line: str, style: str) -> Text:
+    return Text(words.one_line(line), style, no_wrap=True, overflow="ellipsis")
 
 
 class Progress(Observer):
@@ -24,6 +32,7 @@ class Progress(Observer):
         self._console, self._total, self._done = make_console(stderr=True), total, 0
         self._guard = threading.Lock()
         self._active: dict[str, tuple[str, float]] = {}
+        self._latest = deque[Text](maxlen=_LATEST)
         self._live = None
         if self._console.is_interactive:
             from rich.live import Live
@@ -47,7 +56,7 @@ class Progress(Observer):
         ]
         if self._total:
             lines.append(f"{self._done} of {words.plural(self._total, 'cell')} done")
-        return Group(*(Text(words.one_line(line), "dim", no_wrap=True, overflow="ellipsis") for line in lines))
+        return Group(*self._latest.copy(), *(_row(line, "dim") for line in lines))
 
     def activity(self, subject: str, doing: str | None) -> None:
         if doing is None:
@@ -62,9 +71,13 @@ class Progress(Observer):
         with self._guard:
             self._done += 1
             count = f"[{self._done}/{self._total}] " if self._total else ""
-        if not (self._live and self._total):  # the table will say it
-            line = f"{count}{_brief(result.label)}: {words.standing(result)}, {words.what_happened(result)}"
-            say(self._console, words.one_line(line) + (" (reused)" if result.reused else ""), style_of(result))
+        line = f"{count}{_brief(result.label)}: {words.standing(result)}, {words.what_happened(result)}"
+        if result.reused:
+            line += " (reused)"
+        if self._live and self._total:
+            self._latest.append(_row(line, style_of(result)))
+        else:
+            say(self._console, words.one_line(line), style_of(result))
 
     def note(self, message: str) -> None:
         say(self._console, f"note: {message}", "yellow")

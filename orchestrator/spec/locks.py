@@ -46,6 +46,13 @@ def manifest_entries(text: str) -> dict[str, dict[str, Any]]:
     return {name: dict(entries[0]) for name, entries in packages.items()}
 
 
+def manifest_registries(text: str) -> dict[str, str]:
+    """The UUID of each registry that a Manifest names, as they do from Julia 1.13."""
+    data = tomli.loads(text)
+    registries = data.get("registries", {}) if "manifest_format" in data else {}
+    return {name: str(entry["uuid"]) for name, entry in registries.items()}
+
+
 def inputs_of(side: Side) -> dict[str, Any]:
     inputs: dict[str, Any] = {
         "packages": sorted(str(pin).casefold() for pin in side.own),
@@ -86,6 +93,7 @@ def _read(path: Path, language: Language) -> Lock:
             lock = Lock(path, text, minor, {})
         if language is Language.JULIA:
             manifest_entries(lock.text)
+            manifest_registries(lock.text)
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         problem = f"is not a usable lock ({error}); delete it and run `repro lock`"
         raise SpecError([Fault(path, "", problem)]) from None

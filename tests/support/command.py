@@ -85,8 +85,11 @@ class Repro:
     def julia_case(self, script, version, *, name="case", top="", julia="", bug='outcome = "segfault"', more=""):
         return self._simple_case(name, "repro.jl", script, f'[julia]\nversion = "{version}"\n{julia}', top, bug, more)
 
-    def start(self, *args, env=None, **options):
+    def start(self, *args, env=None, mounts=(), **options):
+        """`mounts` are bubblewrap's options, for a machine that differs from this one."""
         argv = [sys.executable, "-m", "orchestrator", *map(str, args)]
+        if mounts:
+            argv = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent", *mounts, *argv]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"cwd": self.folder, **pipes, **options}
         return subprocess.Popen(argv, env=self.env | (env or {}), encoding="utf-8", **options)

@@ -13,7 +13,12 @@ from tests.support.server import Server
 REGISTRY_UUID = "5d1c2a70-6d0e-4b52-9d3e-0a4f7c1b9e11"
 
 
-_STANDARD = {"Artifacts": "56f22d72-fd6d-98f1-02f0-08ddc0907c33"}
+_STANDARD = {
+    "Artifacts": "56f22d72-fd6d-98f1-02f0-08ddc0907c33",
+    "DelimitedFiles": "8bb1440f-4735-579b-a4ab-409b98df4dab",
+    "LazyArtifacts": "4af54fe1-eca0-43a8-85a7-787d91b784e3",
+    "Statistics": "10745b16-79ce-11e8-11f9-7d13ad32a3b2",
+}
 
 
 def uuid_of(name):
@@ -75,15 +80,15 @@ class JuliaWorld(Server):
         self.pages[f"{prefix}/{tree}"] = git(folder, "archive", "--format=tar.gz", tree)
         return tree
 
-    def artifact(self, name, files):
-        """Serve an artifact, and return the Artifacts.toml that names it."""
+    def artifact(self, name, files, lazy=False):
+        """Serve an artifact, and return the Artifacts.toml that names it. Only the package server has a lazy one."""
         commit(self.folder / name, files, name, "2020-01-01")
         tree = self._serve_tree(self.folder / name, "/artifact")
         download = {
-            "url": f"{self.url}/artifact/{tree}",
+            "url": f"{self.url}/{'gone' if lazy else 'artifact'}/{tree}",
             "sha256": hashlib.sha256(self.pages[f"/artifact/{tree}"]).hexdigest(),
         }
-        return tomlkit.dumps({name: {"git-tree-sha1": tree, "download": [download]}})
+        return tomlkit.dumps({name: {"git-tree-sha1": tree, "lazy": lazy, "download": [download]}})
 
     def release(self, name, version, when, code="", deps=None, extensions=None, files=None, message=None):
         """`deps` maps a package to its bounds, in the registry's notation. The module has VERSION and `code`."""

@@ -42,6 +42,7 @@ class PythonIndex(Server):
             "filename": filename,
             "url": f"{self.url}/files/{filename}",
             "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
+            "size": len(data),
             "yanked": yanked,
         }
         if when:

@@ -14,6 +14,8 @@ import tomli
 
 from orchestrator.envs.cache import Task
 from orchestrator.envs.julia.registry import Snapshot, Versions
+from orchestrator.files import digest
+from orchestrator.spec.locks import manifest_registries
 
 _FILES = ("Package.toml", "Versions.toml", "Deps.toml", "Compat.toml", "WeakDeps.toml", "WeakCompat.toml")
 _DEPENDENCY = re.compile(r'^"?([^\s"=]+)"? *= *"([0-9a-f-]{36})"', re.MULTILINE)
@@ -40,7 +42,7 @@ def _toml(tables: Mapping[str, Mapping[str, object]]) -> str:
 
 
 def _write_index(depot: Path, name: str, uuid: str, packages: Mapping[str, str]) -> Path:
-    folder = depot / "registries" / "Excerpt"
+    folder = depot / "registries" / digest(uuid)
     folder.mkdir(parents=True, exist_ok=True)
     rows = (
         f'{key} = {{ name = {json.dumps(each, ensure_ascii=False)}, path = "{key}" }}\n'
@@ -51,20 +53,28 @@ def _write_index(depot: Path, name: str, uuid: str, packages: Mapping[str, str])
     return folder
 
 
-def write_empty(depot: Path) -> None:
-    """A registry with nothing in it. Without any, Pkg would download General."""
+def write_empty(depot: Path, manifest: str = "") -> None:
+    """Registries with nothing in them, which keep Pkg from downloading any.
+
+    Pkg installs General if it has no registry at all. From 1.13 it also installs each that a Manifest names.
+    """
     _write_index(depot, "Empty", _EMPTY_UUID, {})
+    for name, uuid in manifest_registries(manifest).items():
+        _write_index(depot, name, uuid, {})
 
 
-def write_excerpt(
+def write(
     depot: Path,
     snapshot: Snapshot,
     roots: Iterable[str],
     choices: Mapping[str, Choice],
     held: Mapping[str, Versions],
     task: Task,
-) -> None:
-    """Write the packages that `roots` can reach. `held` versions are on offer even if they have been yanked."""
+) -> dict[str, str]:
+    """Write the packages that `roots` can reach. `held` versions are on offer even if they have been yanked.
+
+    Returns the Versions.toml that was written for each UUID.
+    """
     names: dict[str, str] = {}
     contents: dict[str, dict[str, str]] = {}
     level = set(roots) | set(choices)
@@ -96,3 +106,4 @@ def write_excerpt(
         (folder / uuid).mkdir(exist_ok=True)
         for file, text in files.items():
             (folder / uuid / file).write_text(text, encoding="utf-8")
+    return {uuid: contents[uuid].get("Versions.toml", "") for uuid in names}

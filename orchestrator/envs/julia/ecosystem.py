@@ -1,15 +1,14 @@
 """Resolving and installing Julia packages."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from orchestrator.envs.cache import Cache, Facts, Task
 from orchestrator.envs.git import Repository
-from orchestrator.envs.julia import excerpt
+from orchestrator.envs.julia import dated_registry
 from orchestrator.envs.julia.job import Job, base_project
-from orchestrator.envs.julia.pkg import Pkg
+from orchestrator.envs.julia.pkg import MANIFEST, Pkg, to_toml
 from orchestrator.envs.julia.registry import Registry
 from orchestrator.envs.model import Plan, Release, Resolution, Runtime
 from orchestrator.errors import EnvError
@@ -21,13 +20,6 @@ from orchestrator.spec.versions import ANY, GitRef, is_release, name_key
 from orchestrator.vocabulary import Cause
 
 KIND = "julia-envs"
-MANIFEST = "Manifest.toml"
-
-
-def _toml(data: Mapping[str, Any]) -> str:
-    import tomlkit  # slow to import, and most warm runs need none of it
-
-    return tomlkit.dumps(data)
 
 
 def _resolution(project: str, manifest: str, as_of: date | None) -> Resolution:
@@ -58,7 +50,8 @@ class JuliaPackages:
         self.registry, self.pkg = Registry(cache), Pkg(cache)
 
     def identity(self) -> object:
-        return self.registry.url
+        # Without the second word, a resolution is from before they were checked, and may have later versions in it.
+        return self.registry.url, "checked against the date"
 
     def check_reachable(self, side: Side, task: Task) -> None:
         if any(pin.exact for pin in side.pins) and not locks_of(side):
@@ -78,26 +71,30 @@ class JuliaPackages:
             job.write_registry(scratch)
             project = scratch / "project"
             project.mkdir()
-            (project / PROJECT_FILE).write_text(_toml(job.project), encoding="utf-8")
-            (scratch / "job.toml").write_text(_toml({"add": job.add, "held": job.held}), encoding="utf-8")
+            (project / PROJECT_FILE).write_text(to_toml(job.project), encoding="utf-8")
             if plan.held and plan.held.lock:
                 (project / MANIFEST).write_text(plan.held.lock, encoding="utf-8")
             offline = not job.needs_registry and not any(pin.git for pin in plan.pins)
             server = "" if offline else self.pkg.usable_server(plan.runtime, task)
-            done = self.pkg.run(plan.runtime, project, scratch, ("resolve", scratch / "job.toml"), task, server=server)
+            order = {"add": job.add, "held": job.held, "bundled": job.bundled}
+            done = self.pkg.run("resolve", plan.runtime, project, scratch, task, order=order, server=server)
             if not done.ok:
                 pins = ", ".join(f"{pin.name} {pin.version}".removesuffix(f" {ANY}") for pin in plan.pins)
                 problem = f"{pins} cannot be resolved for Julia {plan.runtime.version} as of {plan.as_of}"
                 raise self.pkg.diagnose(done, plan.runtime, problem, task)
             files = [(project / name).read_text(encoding="utf-8") for name in (PROJECT_FILE, MANIFEST)]
         _verify(plan, files[1])
+        job.check_date(files[1])
         return _resolution(files[0], files[1], plan.as_of)
 
     def read_lock(self, side: Side, lock: Lock) -> Resolution:
         project, direct = base_project(side), {pin.key for pin in side.own}
         project["deps"] = {n: e["uuid"] for n, e in manifest_entries(lock.text).items() if name_key(n) in direct}
         as_of = lock.header.get("resolved_as_of")
-        return _resolution(_toml(project), lock.text, date.fromisoformat(as_of) if as_of else None)
+        return _resolution(to_toml(project), lock.text, date.fromisoformat(as_of) if as_of else None)
+
+    def download_size(self, resolution: Callable[[], Resolution | None], runtime: str, task: Task) -> None:
+        """Pkg downloads as it resolves, and only the packages themselves name their artifacts."""
 
     def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Path:
         preferences = side.project.preferences if side.project else ""
@@ -127,11 +124,11 @@ class JuliaPackages:
         registered = {entry["uuid"] for entry in entries if "git-tree-sha1" in entry and "repo-url" not in entry}
         with self._cache.scratch() as scratch:
             # A registry only says where to download from, so a depot that has everything needs none.
-            excerpt.write_empty(scratch)
-            done = self.pkg.run(runtime, folder, scratch, ("instantiate",), task, server=server)
+            dated_registry.write_empty(scratch, resolution.lock)
+            done = self.pkg.run("instantiate", runtime, folder, scratch, task, server=server)
             if not done.ok and registered:
-                excerpt.write_excerpt(scratch, self.registry.current(server, task), registered, {}, {}, task)
-                done = self.pkg.run(runtime, folder, scratch, ("instantiate",), task, server=server)
+                dated_registry.write(scratch, self.registry.current(server, task), registered, {}, {}, task)
+                done = self.pkg.run("instantiate", runtime, folder, scratch, task, server=server)
         if not done.ok:
             raise self.pkg.diagnose(done, runtime, "the Manifest names packages that the registry lacks", task)
         if (folder / MANIFEST).read_text(encoding="utf-8") != resolution.lock:

@@ -10,9 +10,11 @@ from packaging.version import Version
 
 from orchestrator.envs.cache import Task
 from orchestrator.envs.git import Repository, Tree
-from orchestrator.envs.julia import excerpt
+from orchestrator.envs.julia import dated_registry
+from orchestrator.envs.julia.dated_registry import Choice, unyanked
 from orchestrator.envs.julia.registry import Registry, Snapshot, Versions, matching
-from orchestrator.envs.model import Plan, Runtime, no_such_release, today
+from orchestrator.envs.julia.stdlibs import stdlibs, upgradable
+from orchestrator.envs.model import Plan, no_such_release, today
 from orchestrator.errors import EnvError
 from orchestrator.spec.locks import manifest_entries
 from orchestrator.spec.project import PROJECT_FILE
@@ -21,12 +23,6 @@ from orchestrator.spec.versions import GitRef, Pin, name_key, parse_range
 from orchestrator.vocabulary import Cause
 
 OPENSSL = "OpenSSL_jll"
-
-
-def stdlibs(runtime: Runtime) -> dict[str, dict[str, Any]]:
-    """The Project.toml of each standard library, by name key."""
-    files = Path(runtime.executable).parent.parent.glob(f"share/julia/stdlib/v*/*/{PROJECT_FILE}")
-    return {name_key(file.parent.name): tomli.loads(file.read_text(encoding="utf-8")) for file in files}
 
 
 def base_project(side: Side) -> dict[str, Any]:
@@ -57,11 +53,28 @@ class Job:
         self.project = base_project(plan.side)
         self.add: list[dict[str, str]] = []
         self._roots: set[str] = set()
-        self._choices: dict[str, excerpt.Choice] = {}
+        self._choices: dict[str, Choice] = {}
         self._held = manifest_entries(plan.held.lock) if plan.held and plan.held.lock else {}
+        self._offered: dict[str, str] = {}
         self._stdlibs = stdlibs(plan.runtime)
+        self._upgradable = {name_key(name) for name in upgradable(plan.runtime)} & self._stdlibs.keys()
         for pin in plan.pins:
             self._take(pin)
+        self.bundled: list[str] = []
+        """The upgradable standard libraries for which Julia's own copy is used."""
+        for stdlib in (self._stdlibs[key] for key in sorted(self._upgradable)):
+            if self._is_bundled(stdlib["name"], stdlib["uuid"]):
+                self.bundled.append(stdlib["name"])
+            else:
+                self._roots.add(stdlib["uuid"])
+
+    def _is_bundled(self, name: str, uuid: str) -> bool:
+        """An upgradable library comes from the registry, unless none is needed or it has no release on the day."""
+        if any(pin.key == name_key(name) and (pin.exact or pin.within or pin.git) for pin in self._plan.pins):
+            return False
+        if name in self._held:
+            return "git-tree-sha1" not in self._held[name]
+        return not self.needs_registry or uuid not in self._dated.packages
 
     @property
     def needs_registry(self) -> bool:
@@ -86,6 +99,8 @@ class Job:
     def _take(self, pin: Pin) -> None:
         if pin.git:
             self._take_commit(pin, pin.git)
+        elif pin.key in self._upgradable and (pin.exact or pin.within):
+            self._take_release(pin)
         elif (stdlib := self._stdlibs.get(pin.key)) and not (pin.exact and pin.version != stdlib.get("version")):
             self.add.append({"name": stdlib["name"], "uuid": stdlib["uuid"]})
         else:
@@ -112,7 +127,7 @@ class Job:
                 raise no_such_release(package.name, pin.version, versions)
             sound = [text for text in builds if not versions[text].get("yanked")] or builds
             build = sound[-1] if snapshot is self._dated else sound[0]
-            self._choices[package.uuid] = excerpt.Choice(snapshot, {build: excerpt.unyanked(versions[build])})
+            self._choices[package.uuid] = Choice(snapshot, {build: unyanked(versions[build])})
             entry["version"] = Version(build).base_version
         elif pin.within:
             self._narrow(package.uuid, versions, pin.within)
@@ -121,7 +136,7 @@ class Job:
 
     def _narrow(self, uuid: str, versions: Versions, within: str) -> None:
         inside = {text: entry for text, entry in versions.items() if parse_range(within).contains(text)}
-        self._choices[uuid] = excerpt.Choice(self._dated, inside)
+        self._choices[uuid] = Choice(self._dated, inside)
 
     def _take_commit(self, pin: Pin, ref: GitRef) -> None:
         tree = Tree(self._repository(ref.url), ref.rev, self._task)
@@ -142,8 +157,8 @@ class Job:
         raise EnvError(Cause.UNAVAILABLE, f"{ref} holds no package named {pin.name}")
 
     def write_registry(self, depot: Path) -> None:
+        dated_registry.write_empty(depot, self._plan.held.lock if self._plan.held else "")
         if not self.needs_registry:
-            excerpt.write_empty(depot)
             return
         # Python has loaded its OpenSSL by the time Julia starts, and Julia's must not need a newer one.
         openssl = self._dated.find(OPENSSL) if self._plan.openssl else None
@@ -155,4 +170,16 @@ class Job:
             for entry in self._held.values()
             if "git-tree-sha1" in entry and "repo-url" not in entry
         }
-        excerpt.write_excerpt(depot, self._dated, {*self._roots, *held}, self._choices, held, self._task)
+        roots = {*self._roots, *held}
+        self._offered = dated_registry.write(depot, self._dated, roots, self._choices, held, self._task)
+
+    def check_date(self, manifest: str) -> None:
+        """Raise if Pkg has found a version somewhere else than in the registry that it was given."""
+        for name, entry in manifest_entries(manifest).items():
+            if "git-tree-sha1" not in entry or "repo-url" in entry:
+                continue
+            offered = tomli.loads(self._offered.get(entry["uuid"], "")).get(entry["version"], {})
+            trees = (offered.get("git-tree-sha1"), self._held.get(name, {}).get("git-tree-sha1"))
+            if entry["git-tree-sha1"] not in trees:
+                problem = f"Pkg chose {name} {entry['version']}, which the registry lacks as of {self._plan.as_of}"
+                raise EnvError(Cause.BROKEN, f"{problem}, so it must have read another registry")

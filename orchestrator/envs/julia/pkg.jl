@@ -1,10 +1,33 @@
-# Everything that is asked of Pkg. usage: pkg.jl resolve JOB | instantiate | precompile
+# Everything that is asked of Pkg. usage: pkg.jl resolve|instantiate|precompile ORDER.toml
 # It must run on every Julia from 1.6.
 
 function quiet_pkg()
     # The registry is ours and must stay as it is, and the depot is shared with environments that Pkg has not seen.
     Pkg.UPDATED_REGISTRY_THIS_SESSION[] = true
     isdefined(Pkg, :_auto_gc_enabled) && (Pkg._auto_gc_enabled[] = false)
+end
+
+# Pkg merges the registries of every depot. Only the second depot's is ours: the first is shared, so any package's
+# code may have put one there, and the rest are Julia's own, which conda's users install into.
+function hide_other_registries()
+    shared, ours = DEPOT_PATH
+    rm(joinpath(shared, "registries"); force = true, recursive = true)
+    filter!(depot -> depot == ours || !ispath(joinpath(depot, "registries")), DEPOT_PATH)
+end
+
+# Makes Pkg treat these upgradable standard libraries like the others, and so take Julia's own copies.
+function use_bundled(names)
+    isempty(names) && return
+    for list in (:UPGRADABLE_STDLIBS, :FORMER_STDLIBS)
+        isdefined(Pkg.Types, list) || continue
+        filter!(!in(names), getfield(Pkg.Types, list))
+        Pkg.Types.STDLIB[] = Pkg.Types.load_stdlib()
+        return
+    end
+    for name in names  # Julia 1.9 has no list
+        project = TOML.parsefile(joinpath(Sys.STDLIB, name, "Project.toml"))
+        Pkg.Types.stdlibs()[Base.UUID(project["uuid"])] = (name, VersionNumber(project["version"]))
+    end
 end
 
 function spec(entry)
@@ -35,10 +58,10 @@ function restore(held)
     end
 end
 
-function resolve(job)
-    specs = map(spec, job["add"])
+function resolve(order)
+    specs = map(spec, order["add"])
     isempty(specs) ? Pkg.resolve() : Pkg.add(specs; preserve = Pkg.PRESERVE_TIERED)
-    restore(job["held"])
+    restore(order["held"])
 end
 
 # Prints the folders in the depot that the environment stands on.
@@ -59,8 +82,11 @@ if ARGS[1] == "precompile" && isdefined(Base, :Precompilation)
     Base.Precompilation.precompilepkgs()
 else
     import Pkg, TOML
+    order = TOML.parsefile(ARGS[2])
     quiet_pkg()
-    ARGS[1] == "resolve" && resolve(TOML.parsefile(ARGS[2]))
+    hide_other_registries()
+    use_bundled(order["bundled"])
+    ARGS[1] == "resolve" && resolve(order)
     ARGS[1] == "instantiate" && instantiate()
     ARGS[1] == "precompile" && Pkg.precompile()
 end

@@ -4,18 +4,22 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, Literal
 
 from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.julia.stdlibs import upgradable
 from orchestrator.envs.model import Runtime
 from orchestrator.envs.once import Once
 from orchestrator.envs.tools import ToolRun, network_cause, run_tool
 from orchestrator.errors import EnvError
 from orchestrator.process import environ
+from orchestrator.spec.locks import manifest_entries
 from orchestrator.vocabulary import Cause
 
 DEPOT = "julia-depot"
+MANIFEST = "Manifest.toml"
 _SCRIPT = Path(__file__).with_name("pkg.jl")
-_SETTINGS = ("JULIA_PKG_USE_CLI_GIT", "JULIA_*_VERIFY_HOSTS", "JULIA_NUM_PRECOMPILE_TASKS", "SSH_*")
+DOWNLOAD_SETTINGS = ("JULIA_PKG_USE_CLI_GIT", "JULIA_*_VERIFY_HOSTS", "SSH_*")
 _PROGRESS = re.compile(r"(?:Installed|Downloaded|Building|Cloning|Precompiling) .*|✓ .*")
 _UNRESOLVABLE = re.compile(
     r"Unsatisfiable requirements|empty intersection|cannot find name corresponding|expected package .* to be registered"
@@ -25,6 +29,19 @@ _DAMAGED = re.compile(
 )
 _MISSING = re.compile(r"failed to (?:clone|fetch)|Unable to automatically|could not be found|Did not find")
 _DAY = 24 * 3600
+
+
+def to_toml(data: Mapping[str, Any]) -> str:
+    import tomlkit  # slow to import, and most warm runs need none of it
+
+    return tomlkit.dumps(data)
+
+
+def _bundled_in(project: Path, runtime: Runtime) -> list[str]:
+    """The upgradable standard libraries that a Manifest takes from Julia itself."""
+    manifest = project / MANIFEST
+    entries = manifest_entries(manifest.read_text(encoding="utf-8")) if manifest.exists() else {}
+    return [name for name in upgradable(runtime) if name in entries and "git-tree-sha1" not in entries[name]]
 
 
 def julia_variables(runtime: Runtime, project: Path, depots: Sequence[Path]) -> dict[str, str]:
@@ -79,24 +96,27 @@ class Pkg:
 
     def run(
         self,
+        action: Literal["resolve", "instantiate", "precompile"],
         runtime: Runtime,
         project: Path,
         scratch: Path,
-        args: Sequence[str | Path],
         task: Task,
         *,
-        server: str = "",
+        server: str,
+        order: Mapping[str, Any] | None = None,
         flags: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
     ) -> ToolRun:
-        """Run pkg.jl. `scratch` is a second depot, which holds the registry."""
+        """Run pkg.jl. `scratch` is a second depot, which holds the registry. `order` is what to resolve."""
+        order_file = scratch / "order.toml"
+        order_file.write_text(to_toml(order or {"bundled": _bundled_in(project, runtime)}), encoding="utf-8")
 
         def report(line: str) -> None:
             if found := _PROGRESS.search(line):
                 task.say(re.sub(r"[ ─]+", " ", found[0]).replace("✓", "precompiled"))
 
         variables = {
-            **environ.for_installer(*_SETTINGS),
+            **environ.for_installer(*DOWNLOAD_SETTINGS, "JULIA_NUM_PRECOMPILE_TASKS"),
             **(env or {}),
             **julia_variables(runtime, project, [self.depot, scratch]),
             "JULIA_PKG_SERVER": server,
@@ -104,12 +124,13 @@ class Pkg:
             "JULIA_PKG_GC_AUTO": "false",
             "TMPDIR": str(scratch),
         }
-        argv: list[str | Path] = [runtime.executable, "--startup-file=no", "--color=no", *flags, _SCRIPT, *args]
+        julia = (runtime.executable, "--startup-file=no", "--color=no", *flags)
         # Pkg does not lock its installs before Julia 1.13, so only one process at a time may write to the depot.
         with self._cache.lock(DEPOT, task):
             for stale in self.depot.glob("compiled/*/*/*.pidfile"):  # from a Julia that was killed
                 stale.unlink()
-            limit = _DAY if args[0] == "precompile" else 3600
+            limit = _DAY if action == "precompile" else 3600
+            argv = (*julia, str(_SCRIPT), action, str(order_file))
             return run_tool(argv, variables, task, cwd=scratch, timeout=limit, on_line=report)
 
     def diagnose(self, done: ToolRun, runtime: Runtime, unresolvable: str, task: Task) -> EnvError:

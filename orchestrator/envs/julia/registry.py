@@ -15,7 +15,7 @@ import tomli
 from packaging.version import Version
 
 from orchestrator.envs.cache import Cache, Task
-from orchestrator.envs.git import Commit, Repository, Tree
+from orchestrator.envs.git import Commit, Extent, Repository, Tree
 from orchestrator.envs.model import no_such_release, today
 from orchestrator.envs.once import Once
 from orchestrator.errors import EnvError, did_you_mean
@@ -84,19 +84,18 @@ def registry_url() -> str:
 class Registry:
     def __init__(self, cache: Cache) -> None:
         self.url = registry_url()
-        self._repository = Repository(self.url, cache)
+        self._repository = Repository(self.url, cache, Extent.DEFAULT_BRANCH)
+        self._without_history = Repository(self.url, cache, Extent.NEWEST_COMMIT)
         self._head = Once[None, Snapshot]()
         self._served = Once[str, Snapshot]()
         self._announced = Once[str, dict[str, Commit]]()
 
+    @property
+    def cloned(self) -> bool:
+        return self._repository.cloned
+
     def update(self, task: Task, through: float = float("inf")) -> None:
-        try:
-            self._repository.update(task, through=through)
-        except EnvError as error:
-            remedy = (
-                f"Connect to it, or set {SETTING} to a mirror of the registry and JULIA_PKG_SERVER to a package server"
-            )
-            raise EnvError(error.cause, f"the Julia registry {error}. {remedy}", error.output) from None
+        _update(self._repository, task, through)
 
     def _snapshot(self, sha: str, task: Task) -> Snapshot:
         return Snapshot(Tree(self._repository, sha, task).files, task)
@@ -106,13 +105,16 @@ class Registry:
         return self._head.get(None, lambda: self._snapshot(self._repository.log("-1", task=task)[0].sha, task))
 
     def current(self, server: str | None, task: Task) -> Snapshot:
-        """Today's registry where no history is needed. A package server's copy of General is the smaller download."""
+        """Today's registry, where its history is not needed. A package server's copy is the smallest download."""
         if server and self.url == GENERAL_URL:
             try:
                 return self._served.get(server, lambda: _from_server(server, task))
             except EnvError:
                 task.say("the package server has no registry; trying git")
-        return self.head(task)
+        if self.cloned:
+            return self.head(task)
+        _update(self._without_history, task)
+        return Snapshot(Tree(self._without_history, "HEAD", task).files, task)
 
     def at(self, day: date, task: Task) -> Snapshot:
         """The registry at the end of a day, in UTC."""
@@ -151,6 +153,14 @@ class Registry:
             )
 
         return history[min(bisect.bisect_left(history, True, key=has_it), len(history) - 1)]
+
+
+def _update(repository: Repository, task: Task, through: float = float("inf")) -> None:
+    try:
+        repository.update(task, through=through)
+    except EnvError as error:
+        remedy = f"Connect to it, or set {SETTING} to a mirror of the registry and JULIA_PKG_SERVER to a package server"
+        raise EnvError(error.cause, f"the Julia registry {error}. {remedy}", error.output) from None
 
 
 def _from_server(server: str, task: Task) -> Snapshot:

@@ -2,12 +2,14 @@
 
 import csv
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import tomli
 from packaging.version import Version
 
 from orchestrator.envs import inventory
@@ -16,9 +18,10 @@ from orchestrator.envs.model import Plan, Release, Resolution, Runtime, no_such_
 from orchestrator.envs.once import Once
 from orchestrator.envs.python.settings import read_indexes
 from orchestrator.envs.python.uv import run_uv
-from orchestrator.envs.tools import ToolRun, network_cause
+from orchestrator.envs.tools import ToolRun, network_cause, run_tool
 from orchestrator.errors import EnvError
 from orchestrator.files import digest
+from orchestrator.process import environ
 from orchestrator.spec.locks import Lock
 from orchestrator.spec.request import Side
 from orchestrator.spec.versions import Pin, is_release, name_key
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from orchestrator.envs.python.index import Listed
 
 KIND = "python-envs"
+_REFUSED = re.compile(r"401 Unauthorized|403 Forbidden")
 _ENTRY = re.compile(r"([A-Za-z0-9][\w.-]*)(?:==(\S+)| @ (git\+\S+))(?: \\)?")
 
 
@@ -52,7 +56,7 @@ class PythonPackages:
         self._listings = Once[str, "dict[Version, Listed]"]()
 
     def identity(self) -> object:
-        return self._indexes.default, self._indexes.extra
+        return self._indexes.default, [str(index) for index in self._indexes.extra]
 
     def check_reachable(self, side: Side, task: Task) -> None:
         """Nothing to do: a Python is quick to download."""
@@ -93,6 +97,9 @@ class PythonPackages:
     def _diagnose(self, done: ToolRun, plan: Plan, task: Task) -> EnvError:
         if network_cause(done.log) is Cause.UNREACHABLE:
             return done.failure("the Python index cannot be reached; check the network, the proxy and UV_DEFAULT_INDEX")
+        if _REFUSED.search(done.log):
+            remedy = "Give it credentials or, if that is how it says that it lacks a package, `ignore-error-codes`"
+            return done.failure(f"a Python index refuses uv's requests. {remedy} in uv.toml", Cause.UNAVAILABLE)
         if "No solution found" not in done.log:
             return done.failure("uv cannot resolve the packages")
         for pin in plan.pins:  # raises if that is the reason
@@ -112,9 +119,28 @@ class PythonPackages:
         as_of = lock.header.get("resolved_as_of")
         return _parse(lock.text, date.fromisoformat(as_of) if as_of else None)
 
+    def download_size(self, resolution: Callable[[], Resolution | None], runtime: str, task: Task) -> int | None:
+        if (resolved := resolution()) is None or resolved.commits:
+            return None
+        with self._cache.scratch() as scratch:
+            (scratch / "lock.txt").write_text(resolved.lock, encoding="utf-8")
+            # This format lists the files that fit the Python, with their sizes where the index gives them.
+            options = ("--no-deps", "--no-build", "--format=pylock.toml", f"--python-version={runtime}")
+            args = ("pip", "compile", "lock.txt", f"--python={sys.executable}", *options)
+            done = run_uv(args, self._cache, task, cwd=scratch)
+        if not done.ok:
+            return None
+        sizes = []
+        for package in tomli.loads(done.text).get("packages", ()):
+            files = package.get("wheels") or [package.get("sdist", {})]
+            sizes.append(max(file.get("size", 0) for file in files))
+        return sum(sizes) if all(sizes) else None
+
     def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Path:
         def build(folder: Path) -> Facts:
-            done = run_uv(("venv", "--no-project", "--python", runtime.executable, folder), self._cache, task)
+            # Not `uv venv`, which reaches a Python of uv's through a link that follows every upgrade.
+            venv = (runtime.executable, "-I", "-m", "venv", "--without-pip", str(folder))
+            done = run_tool(venv, environ.for_script(), task)
             if done.ok and resolution.lock:
                 task.say(f"installing {len(resolution.versions) + len(resolution.commits)} packages")
                 (folder / "lock.txt").write_text(resolution.lock, encoding="utf-8")
@@ -131,7 +157,16 @@ class PythonPackages:
             found = (each.metadata for each in distributions(path=site_packages(folder)))
             return {"versions": {name_key(each["Name"]): each["Version"] for each in found}}
 
-        return self._cache.ensure(KIND, digest(runtime.executable, runtime.version, resolution.lock), build, task)[0]
+        key = digest(runtime.executable, runtime.version, resolution.lock)
+        return self._cache.ensure(KIND, key, build, task, fits=_keeps_its_python)[0]
+
+
+def _keeps_its_python(folder: Path) -> bool:
+    """False for an environment that `uv venv` made through a link, which an older cache may hold."""
+    lines = (folder / "pyvenv.cfg").read_text(encoding="utf-8", errors="surrogateescape").splitlines()
+    settings = dict(line.split(" = ", 1) for line in lines if " = " in line)
+    home = Path(settings["home"])
+    return "uv" not in settings or home == home.resolve()
 
 
 def _edited(folder: Path, before: int) -> list[str]:

@@ -12,11 +12,14 @@ from pypi_simple.errors import UnsupportedContentTypeError, UnsupportedRepoVersi
 from orchestrator.envs import http
 from orchestrator.envs.cache import Task
 from orchestrator.envs.model import Release
-from orchestrator.envs.python.settings import Indexes
+from orchestrator.envs.python.settings import Index, Indexes, parse_index
 from orchestrator.envs.tools import patience, redact
 from orchestrator.errors import EnvError
 from orchestrator.spec.versions import parse_version
 from orchestrator.vocabulary import Cause
+
+_REFUSALS = (401, 403)
+"""What an extra index may answer for a package that it lacks, as PyTorch's does. uv alone decides what to install."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,9 @@ class Listed:
     """When its first file was uploaded, if the index says."""
 
 
-def _files(index: str, name: str, certificate: str | None, task: Task) -> list[DistributionPackage]:
-    named = re.fullmatch(r"([\w.-]+)=(.+)", index)
-    url = named[2] if named else index
-    prefix = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', named[1].upper())}_" if named else None
+def _files(index: Index, name: str, certificate: str | None, task: Task) -> list[DistributionPackage]:
+    url = index.url
+    prefix = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', index.name.upper())}_" if index.name else None
     with http.session() as session:
         session.verify = certificate or session.verify
         if prefix and f"{prefix}PASSWORD" in os.environ:
@@ -43,16 +45,32 @@ def _files(index: str, name: str, certificate: str | None, task: Task) -> list[D
             raise EnvError(Cause.BROKEN, redact(f"{url} is not a Python index: {error}")) from None
 
 
+def _all_files(name: str, indexes: Indexes, task: Task) -> list[DistributionPackage]:
+    found: list[DistributionPackage] = []
+    refusals = []
+    default = parse_index(indexes.default or PYPI_SIMPLE_ENDPOINT)
+    for index in (*indexes.extra, default):
+        if found and not indexes.merged:
+            break
+        try:
+            files = _files(index, name, indexes.certificate, task)
+        except http.StatusError as error:
+            if index is default or error.status not in (*_REFUSALS, *(index.ignored or ())):
+                raise
+            refusals.append(str(error))
+            continue
+        found += (file for file in files if file.package_type in ("wheel", "sdist"))
+    if not found:
+        problem = f"the Python index has no package named {name!r}"
+        raise EnvError(Cause.UNAVAILABLE, "; ".join([problem, *refusals]))
+    return found
+
+
 def list_releases(name: str, indexes: Indexes, task: Task) -> dict[Version, Listed]:
     by_version: dict[Version, list[DistributionPackage]] = {}
-    for index in (*indexes.extra, indexes.default or PYPI_SIMPLE_ENDPOINT):
-        if by_version and not indexes.merged:
-            break
-        for file in _files(index, name, indexes.certificate, task):
-            if file.package_type in ("wheel", "sdist") and (version := parse_version(file.version or "")):
-                by_version.setdefault(version, []).append(file)
-    if not by_version:
-        raise EnvError(Cause.UNAVAILABLE, f"the Python index has no package named {name!r}")
+    for file in _all_files(name, indexes, task):
+        if version := parse_version(file.version or ""):
+            by_version.setdefault(version, []).append(file)
     return {
         version: Listed(
             Release(str(version), all(file.is_yanked for file in files)),

@@ -1,11 +1,12 @@
 """Which Python indexes the user's uv or pip settings name.
 
-uv itself runs with its configuration files off, because settings such as `resolution` or `exclude-newer` would
+uv itself never reads the user's configuration files, because settings such as `resolution` or `exclude-newer` would
 change what a case means. Only the ones that say where packages come from are carried over.
 """
 
 import configparser
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,11 +16,32 @@ import tomli
 
 
 @dataclass(frozen=True)
-class Indexes:
-    """Each is a URL, or uv's `name=URL`."""
+class Index:
+    url: str
+    name: str | None = None
+    ignored: tuple[int, ...] | None = None
+    """uv's `ignore-error-codes`: the statuses that mean "no such package" there."""
 
+    def __str__(self) -> str:
+        return f"{self.name}={self.url}" if self.name else self.url
+
+    def table(self) -> dict[str, object]:
+        """As uv.toml writes it."""
+        keys = {"url": self.url, "name": self.name, "ignore-error-codes": self.ignored}
+        return {key: value for key, value in keys.items() if value is not None}
+
+
+def parse_index(text: str) -> Index:
+    """A URL, or uv's `name=URL`."""
+    named = re.fullmatch(r"([\w.-]+)=(.+)", text)
+    return Index(named[2], named[1]) if named else Index(text)
+
+
+@dataclass(frozen=True)
+class Indexes:
     default: str | None = None
-    extra: tuple[str, ...] = ()
+    """A URL, or uv's `name=URL`."""
+    extra: tuple[Index, ...] = ()
     merged: bool = False
     """Whether versions come from all indexes, as in pip, or from the first that has the package, as in uv."""
     certificate: str | None = None
@@ -29,12 +51,17 @@ class Indexes:
         """As variables rather than arguments, which would show credentials to every user of the machine."""
         variables = {
             "UV_DEFAULT_INDEX": self.default,
-            "UV_INDEX": " ".join(self.extra),
             "UV_INDEX_STRATEGY": self.merged and "unsafe-best-match",
             "UV_SYSTEM_CERTS": self.system_certificates and "true",
             "SSL_CERT_FILE": self.certificate,
         }
         return {name: value for name, value in variables.items() if value}
+
+    def uv_toml(self) -> str:
+        """The extra indexes. They go in a file, because `ignore-error-codes` has no variable."""
+        import tomlkit  # slow to import, and a warm run needs none of it
+
+        return tomlkit.dumps({"index": [index.table() for index in self.extra]})
 
 
 def _config_folders() -> list[Path]:
@@ -67,26 +94,36 @@ def _pip_settings() -> dict[str, str]:
     return {key.replace("_", "-"): value for section in sections for key, value in section.items()}
 
 
+def _first_of_each_name(indexes: list[Index]) -> tuple[Index, ...]:
+    """As in uv, an index overrides any later one of its name."""
+    kept: dict[str, Index] = {}
+    for index in indexes:
+        kept.setdefault(index.name or index.url, index)
+    return tuple(kept.values())
+
+
 def read_indexes() -> Indexes:
     """Variables go ahead of files, and uv's settings ahead of pip's."""
     env, tables, pip = os.environ, list(_uv_tables()), _pip_settings()
     defaults = [env.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")]
-    extra = [*env.get("UV_INDEX", "").split(), *env.get("UV_EXTRA_INDEX_URL", "").split()]
+    listed = f"{env.get('UV_INDEX', '')} {env.get('UV_EXTRA_INDEX_URL', '')}"
+    extra = [parse_index(text) for text in listed.split()]
     for table in tables:
-        for index in table.get("index", ()):
-            named = f"{index['name']}={index['url']}" if "name" in index else index["url"]
-            if index.get("default"):
-                defaults.append(named)
-            elif not index.get("explicit"):
-                extra.append(named)
+        for entry in table.get("index", ()):
+            ignored = entry.get("ignore-error-codes")
+            index = Index(entry["url"], entry.get("name"), None if ignored is None else tuple(ignored))
+            if entry.get("default"):
+                defaults.append(str(index))
+            elif not entry.get("explicit"):
+                extra.append(index)
         defaults.append(table.get("index-url"))
-        extra += table.get("extra-index-url", ())
+        extra += map(Index, table.get("extra-index-url", ()))
     # A folder of files has no upload times, so nothing in it could be resolved as of a date.
     from_pip = (env.get("PIP_EXTRA_INDEX_URL") or pip.get("extra-index-url", "")).split()
     from_pip = [] if extra else [url for url in from_pip if url.startswith("http")]
     return Indexes(
         default=next(filter(None, [*defaults, pip.get("index-url")]), None),
-        extra=(*extra, *from_pip),
+        extra=_first_of_each_name([*extra, *map(Index, from_pip)]),
         merged=bool(from_pip) or env.get("UV_INDEX_STRATEGY", "").startswith("unsafe"),
         certificate=env.get("SSL_CERT_FILE") or env.get("PIP_CERT") or pip.get("cert"),
         system_certificates=any(table.get("native-tls") or table.get("system-certs") for table in tables),

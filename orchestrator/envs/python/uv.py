@@ -27,13 +27,18 @@ _SETTINGS = (
 
 
 def run_uv(args: Sequence[str | Path], cache: Cache, task: Task, cwd: Path = Path("/")) -> ToolRun:
+    indexes = read_indexes()
     env = {
         "UV_HTTP_TIMEOUT": str(int(2 * patience())),
         "UV_CONCURRENT_DOWNLOADS": str(_DOWNLOADS),
         **environ.for_installer(*_SETTINGS),
-        **read_indexes().for_uv(),
+        **indexes.for_uv(),
         # Beside the environments, so that they are hard links into it.
         "UV_CACHE_DIR": str(cache.use("downloads/uv")),
         "UV_NO_WRAP": "1",
     }
-    return run_tool([find_uv_bin(), "--no-config", "--no-progress", "--color=never", *args], env, task, cwd=cwd)
+    with cache.scratch() as scratch:
+        settings = scratch / "uv.toml"
+        settings.write_text(indexes.uv_toml() if indexes.extra else "", encoding="utf-8")
+        options = (f"--config-file={settings}", "--no-progress", "--color=never")
+        return run_tool([find_uv_bin(), *options, *args], env, task, cwd=cwd)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,26 @@ class CondaForge:
         return done
 
     def listing(self, language: Language, task: Task) -> dict[str, Any]:
-        done = self._work("its index cannot be had", str(language), task=task, timeout=8 * patience())
+        done = self._work("its index cannot be had", "versions", language, task=task, timeout=8 * patience())
         return dict.fromkeys(json.loads(done.text))
 
+    def size(self, language: Language, version: str, offer: Any, task: Task) -> int:
+        return self.size_of([_spec(language, version)], task)
+
     def obtain(self, language: Language, version: str, offer: Any, folder: Path, task: Task) -> Path:
-        self._work("it cannot be installed", str(language), version, folder, task=task, timeout=3600)
+        self.install([_spec(language, version)], folder, task)
         return folder / "bin" / language.value
+
+    def size_of(self, specs: Sequence[str], task: Task) -> int:
+        """The bytes of these packages and their dependencies that have not been downloaded before."""
+        return int(self._work("it cannot be installed", "size", *specs, task=task, timeout=3600).text)
+
+    def install(self, specs: Sequence[str], folder: Path, task: Task) -> None:
+        self._work("it cannot be installed", "install", folder, *specs, task=task, timeout=3600)
+
+
+def _spec(language: Language, version: str) -> str:
+    build = "*"
+    if language is Language.PYTHON:  # which is also the channel's name for PyPy, and for CPython without its GIL
+        build = "*_cp3[0-9][0-9]" if int(version.split(".")[1]) >= 13 else "*_cpython"
+    return f"{language}[version='=={version}', build='{build}']"

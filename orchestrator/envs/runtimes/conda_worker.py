@@ -1,7 +1,8 @@
-"""Lists or installs a runtime with py-rattler, in a process of its own so that it can be stopped.
+"""Asks conda-forge for a program with py-rattler, in a process of its own so that it can be stopped.
 
-usage: CACHE CHANNEL NAME                 print the versions
-       CACHE CHANNEL NAME VERSION PREFIX  install one
+usage: CACHE CHANNEL versions NAME           print the versions
+       CACHE CHANNEL size SPEC...            print the bytes that installing would download
+       CACHE CHANNEL install PREFIX SPEC...
 """
 
 import asyncio
@@ -13,18 +14,24 @@ from pathlib import Path
 import rattler
 
 
-async def work(cache: str, channel: str, name: str, version: str = "", prefix: str = "") -> None:
+async def work(cache: str, channel: str, action: str, *args: str) -> None:
     gateway = rattler.Gateway(cache_dir=Path(cache, "index"))
-    if not version:
-        found = await gateway.query([channel], [rattler.Subdir.current()], [name], recursive=False)
+    packages = Path(cache, "packages")
+
+    async def solve(specs: tuple[str, ...]) -> list[rattler.RepoDataRecord]:
+        machine = rattler.VirtualPackage.detect()
+        return await rattler.solve([channel], specs, gateway=gateway, virtual_packages=machine)
+
+    if action == "versions":
+        found = await gateway.query([channel], [rattler.Subdir.current()], args, recursive=False)
         print(json.dumps(sorted({str(record.version) for records in found for record in records})))
-        return
-    # The channel's `python` is also the name of PyPy, and of CPython without its GIL.
-    build = ("*_cp3[0-9][0-9]" if int(version.split(".")[1]) >= 13 else "*_cpython") if name == "python" else "*"
-    spec = f"{name}[version='=={version}', build='{build}']"
-    records = await rattler.solve([channel], [spec], gateway=gateway, virtual_packages=rattler.VirtualPackage.detect())
-    # Julia's post-link script, up to 1.8.5, goes to the network and may hang.
-    await rattler.install(records, prefix, Path(cache, "packages"), execute_link_scripts=False, show_progress=False)
+    elif action == "size":
+        needed = {f"{each.name.normalized}-{each.version}-{each.build}": each for each in await solve(args)}
+        print(sum(record.size or 0 for name, record in needed.items() if not (packages / name).exists()))
+    else:
+        records = await solve(args[1:])
+        # Julia's post-link script, up to 1.8.5, goes to the network and may hang.
+        await rattler.install(records, args[0], packages, execute_link_scripts=False, show_progress=False)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A version as a case writes it -> a runtime that starts."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import Any, Protocol
 from packaging.version import Version
 
 from orchestrator.envs.cache import Cache, Facts, Task
-from orchestrator.envs.model import Runtime, today
+from orchestrator.envs.model import Download, Runtime, today
 from orchestrator.envs.once import Once
 from orchestrator.envs.runtimes import installed
 from orchestrator.envs.runtimes.conda import CondaForge
 from orchestrator.envs.runtimes.official import Official
-from orchestrator.envs.runtimes.probe import probe
+from orchestrator.envs.runtimes.probe import DoesNotStart, probe
 from orchestrator.errors import EnvError, UsageError, did_you_mean
 from orchestrator.files import digest
 from orchestrator.spec.versions import LATEST, OLDEST_RUNTIME, nearest, parse_version
@@ -34,6 +35,9 @@ class Source(Protocol):
 
     def listing(self, language: Language, task: Task) -> dict[str, Any]:
         """Each version on offer, with whatever `obtain` needs to know of it."""
+
+    def size(self, language: Language, version: str, offer: Any, task: Task) -> int | None:
+        """The bytes that `obtain` would download, if the source says."""
 
     def obtain(self, language: Language, version: str, offer: Any, folder: Path, task: Task) -> Path:
         """Put the runtime in `folder`, and return its executable."""
@@ -65,6 +69,8 @@ class Runtimes:
         self._cache, self.order = cache, source_order()
         self._sources: dict[str, Source] = {each.name: each for each in (Official(cache), CondaForge(cache))}
         self._listings = Once[tuple[str, Language, tuple[int, ...]], dict[str, Any]]()
+        self._sizes = Once[str, int | None]()
+        self._started = Once[Path, Facts]()
 
     def listing(self, source: str, language: Language, task: Task, series: tuple[int, ...] = ()) -> dict[str, Any]:
         """What one source offers, by version: of `series` at least. It is asked once for each command."""
@@ -101,9 +107,20 @@ class Runtimes:
             series = Version(wanted).release[:2] if language is Language.PYTHON and wanted != LATEST else ()
             listed = self.listing(source, language, task, series)
             return [each for version, each in listed.items() if _fits(wanted, version)]
-        keys = (folder.name for folder in (self._cache.home / KIND).glob(self._key(source, language, "*")))
-        fitting = (key for key in keys if (facts := self._cache.ready(KIND, key)) and _fits(wanted, facts["version"]))
-        return [Runtime(language, source=source, **facts) for key in fitting if (facts := self._cache.whole(KIND, key))]
+        found = []
+        for folder in (self._cache.home / KIND).glob(self._key(source, language, "*")):
+            facts = self._cache.ready(KIND, folder.name)
+            if facts and _fits(wanted, facts["version"]) and self._cache.whole(KIND, folder.name):
+                with contextlib.suppress(EnvError):  # `_obtain` says why it does not start
+                    found.append(self._start(source, language, facts, task))
+        return found
+
+    def _start(self, source: str, language: Language, download: Facts, task: Task) -> Runtime:
+        executable = Path(download["executable"])
+        facts = self._started.get(executable, lambda: probe(language, executable, self._cache, task, ours=True))
+        if parse_version(facts["version"]) != Version(download["version"]):
+            raise EnvError(Cause.BROKEN, f"its {download['version']} turns out to be {facts['version']}")
+        return Runtime(language, source=source, **{**facts, "version": download["version"]})
 
     def at_hand(self, language: Language, wanted: str, task: Task) -> list[Runtime]:
         """The runtimes that fit and need no download."""
@@ -118,29 +135,75 @@ class Runtimes:
         accept: Callable[[Runtime], bool] = lambda _: True,
         before_download: Callable[[], None] = lambda: None,
     ) -> Runtime:
+        if runtime := self._settled(language, wanted, task, accept):
+            return runtime
+        runtime = self._obtain(language, wanted, task, accept, before_download)
+        if _is_series(wanted):
+            note = {"day": str(today()), "version": runtime.version}
+            self._cache.remember(KIND, self._series_key(language, wanted), note)
+        return runtime
+
+    def _series_key(self, language: Language, wanted: str) -> str:
+        return digest(language, wanted, self.order, [each.identity() for each in self._sources.values()])
+
+    def _settled(
+        self, language: Language, wanted: str, task: Task, accept: Callable[[Runtime], bool] = lambda _: True
+    ) -> Runtime | None:
+        """The runtime to use, if that is known without asking any source."""
         at_hand = list(filter(accept, self.at_hand(language, wanted, task)))
         if not _is_series(wanted):
-            return at_hand[0] if at_hand else self._obtain(language, wanted, task, accept, before_download)
+            return next(iter(at_hand), None)
+        if wanted == LATEST:
+            return None
         own = [runtime for runtime in at_hand if runtime.source == installed.NAME == self.order[0]]
-        if own and language is Language.PYTHON and wanted != LATEST:
-            return max(own, key=lambda runtime: Version(runtime.version))  # as uv does
+        if own and language is Language.PYTHON:
+            return _newest(own)  # as uv does
         # Which release of a series is the newest is asked once a day, so that a warm run needs no network.
-        key = digest(language, wanted, self.order, [each.identity() for each in self._sources.values()])
-        note = self._cache.recall(KIND, key) or {}
-        if wanted != LATEST and note.get("day") == str(today()) and note.get("version") in [r.version for r in at_hand]:
-            return max(at_hand, key=lambda runtime: Version(runtime.version))
-        runtime = self._obtain(language, wanted, task, accept, before_download)
-        self._cache.remember(KIND, key, {"day": str(today()), "version": runtime.version})
-        return runtime
+        note = self._cache.recall(KIND, self._series_key(language, wanted)) or {}
+        if note.get("day") == str(today()) and any(each.version == note.get("version") for each in at_hand):
+            return _newest(at_hand)
+        return None
+
+    def forecast(self, language: Language, wanted: str, task: Task) -> Runtime | Download | None:
+        """What `find` would use or else download; None if it has nothing to try."""
+        if runtime := self._settled(language, wanted, task):
+            return runtime
+        versions, _ = self.offered(language, task)
+        for version, source in self._best_first(wanted, versions)[:_MOST_DOWNLOADS]:
+            if here := self._from(source, language, version, task):
+                return here[0]
+            if self._cache.ready(KIND, self._key(source, language, version)):
+                continue  # it is here, and does not start
+            download, reachable = self._sized(source, language, version, task)
+            if reachable:
+                return download
+        return None
+
+    def _best_first(self, wanted: str, versions: dict[str, list[str]]) -> list[tuple[str, str]]:
+        """Each version that fits, with its source."""
+        offers = [(version, source) for source in self.order for version in versions[source] if _fits(wanted, version)]
+        return sorted(offers, key=lambda offer: Version(offer[0]), reverse=True)
+
+    def _sized(self, source: str, language: Language, version: str, task: Task) -> tuple[Download, bool]:
+        """The download, and whether its source answered."""
+        what = f"{language} {version} ({source})"
+
+        def ask() -> int | None:
+            offer = self.listing(source, language, task)[version]
+            return self._sources[source].size(language, version, offer, task)
+
+        try:
+            return Download(what, self._sizes.get(what, ask)), True
+        except EnvError as error:
+            return Download(what), error.cause is not Cause.UNREACHABLE
 
     def _obtain(
         self, language: Language, wanted: str, task: Task, accept: Callable[[Runtime], bool], check: Callable[[], None]
     ) -> Runtime:
         check()
         versions, failures = self.offered(language, task)
-        offers = [(version, source) for source in self.order for version in versions[source] if _fits(wanted, version)]
         downloads = 0
-        for version, source in sorted(offers, key=lambda offer: Version(offer[0]), reverse=True):
+        for version, source in self._best_first(wanted, versions):
             runtime = next(iter(self._from(source, language, version, task)), None)
             gone = source in failures and failures[source].cause is Cause.UNREACHABLE
             if runtime is None and not gone and downloads < _MOST_DOWNLOADS:
@@ -156,22 +219,26 @@ class Runtimes:
     def _download(self, source: str, language: Language, version: str, task: Task) -> Runtime:
         def build(folder: Path) -> Facts:
             offer = self.listing(source, language, task)[version]
-            task.say(f"downloading {language} {version} ({source})")
+            sized, _ = self._sized(source, language, version, task)
+            task.say(f"downloading {sized}")
             executable = self._sources[source].obtain(language, version, offer, folder, task)
-            try:
-                facts = probe(language, executable, {}, self._cache, task)
-            except EnvError:
-                # conda-forge's Julia 1.8.2 and 1.8.3 load the system's libstdc++, which is too old for them.
-                if not (library := folder / "lib" / "libstdc++.so.6").exists():
-                    raise
-                preload = {"LD_PRELOAD": library.name, "LD_LIBRARY_PATH": str(_alone(library))}
-                facts = probe(language, executable, preload, self._cache, task)
-            if parse_version(facts["version"]) != Version(version):
-                raise EnvError(Cause.BROKEN, f"its {version} turns out to be {facts['version']}")
-            return {**facts, "version": version}
+            if not executable.is_file():
+                raise EnvError(Cause.BROKEN, f"its download has no bin/{executable.name}")
+            download = {"version": version, "executable": str(executable)}
+            # One that does not start is kept: the cause is on this machine, and another download would fare no better.
+            with contextlib.suppress(DoesNotStart):
+                self._start(source, language, download, task)
+            return download
 
-        _, facts = self._cache.ensure(KIND, self._key(source, language, version), build, task, _essentials)
-        return Runtime(language, source=source, **facts)
+        folder, download = self._cache.ensure(KIND, self._key(source, language, version), build, task, _essentials)
+        try:
+            return self._start(source, language, download, task)
+        except DoesNotStart as error:
+            raise EnvError(error.cause, f"{error}, and is kept in {folder}", error.output) from None
+
+
+def _newest(runtimes: Iterable[Runtime]) -> Runtime:
+    return max(runtimes, key=lambda runtime: Version(runtime.version))
 
 
 def _essentials(folder: Path) -> Iterable[Path]:
@@ -180,14 +247,6 @@ def _essentials(folder: Path) -> Iterable[Path]:
     return (
         path for root in ("", "*/") for pattern in patterns for path in folder.glob(root + pattern) if path.is_file()
     )
-
-
-def _alone(library: Path) -> Path:
-    """A folder that holds only this library. LD_PRELOAD cannot name a path with a space in it."""
-    folder = library.parent / "preload"
-    folder.mkdir()
-    (folder / library.name).symlink_to(library)
-    return folder
 
 
 def _not_found(language: Language, wanted: str, failures: dict[str, EnvError], listed: Iterable[str]) -> EnvError:

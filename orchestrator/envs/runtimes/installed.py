@@ -9,9 +9,8 @@ from pathlib import Path
 
 from orchestrator.envs.cache import Cache, Task
 from orchestrator.envs.model import Runtime
-from orchestrator.envs.runtimes.probe import FACTS, probe
+from orchestrator.envs.runtimes.probe import probe
 from orchestrator.errors import EnvError
-from orchestrator.files import digest
 from orchestrator.spec.versions import parse_version
 from orchestrator.vocabulary import Language
 
@@ -64,19 +63,15 @@ def _may_be(path: Path, series: tuple[int, ...]) -> bool:
 
 
 def runtimes(language: Language, cache: Cache, task: Task, series: tuple[int, ...] = ()) -> list[Runtime]:
-    """Those that start, and may be of `series`. Each is started once, and remembered until its file changes."""
+    """Those that start, and may be of `series`."""
     found = []
     for path in dict.fromkeys(Path(os.path.realpath(each)) for each in _candidates(language)):
         if not os.access(path, os.X_OK) or _is_launcher(path) or not _may_be(path, series):
             continue
-        key = digest(path, path.stat().st_mtime_ns, path.stat().st_ino)
-        facts = cache.recall(NAME, key)
-        if not facts or facts.keys() != FACTS or not os.access(facts["executable"], os.X_OK):
-            try:
-                facts = probe(language, path, {}, cache, task)
-            except EnvError:
-                continue
-            cache.remember(NAME, key, facts)
+        try:
+            facts = probe(language, path, cache, task)
+        except EnvError:
+            continue
         if parse_version(facts["version"]):
             found.append(Runtime(language, source=NAME, **facts))
     return found

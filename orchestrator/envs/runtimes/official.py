@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import sys
-import tarfile
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,11 @@ _JULIA_SERVER = "https://julialang-s3.julialang.org"
 
 def julia_server() -> str:
     return (os.environ.get("JULIAUP_SERVER") or _JULIA_SERVER).rstrip("/")
+
+
+def _mirrored(url: str) -> str:
+    """A mirror's copy of versions.json still names the origin."""
+    return url.replace(_JULIA_SERVER, julia_server(), 1)
 
 
 def _triplet() -> str:
@@ -44,7 +48,8 @@ class Official:
         done = run_uv(query, self._cache, task)
         if not done.ok:
             raise done.failure("uv cannot list its Python builds")
-        return {row["version"]: row["key"] for row in json.loads(done.text) if row["variant"] == "default"}
+        rows = (row for row in json.loads(done.text) if row["variant"] == "default")
+        return {row["version"]: {"key": row["key"], "url": row["url"]} for row in rows}
 
     def _julias(self, task: Task) -> dict[str, Any]:
         from orchestrator.envs import http  # slow to import, and a warm run needs none of it
@@ -52,7 +57,7 @@ class Official:
         url = f"{julia_server()}/bin/versions.json"
         try:
             return {
-                version: {"url": file["url"], "sha256": file["sha256"]}
+                version: {"url": _mirrored(file["url"]), "sha256": file["sha256"], "size": file.get("size")}
                 for version, release in json.loads(http.get(url, task)).items()
                 for file in release["files"]
                 if file["triplet"].startswith(_triplet()) and file["url"].endswith(".tar.gz")
@@ -60,11 +65,16 @@ class Official:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise EnvError(Cause.BROKEN, f"{url} is not a list of Julia releases", repr(error)) from None
 
+    def size(self, language: Language, version: str, offer: Any, task: Task) -> int | None:
+        from orchestrator.envs import http
+
+        return offer.get("size") or http.size_of(offer["url"], task)
+
     def obtain(self, language: Language, version: str, offer: Any, folder: Path, task: Task) -> Path:
         if language is Language.JULIA:
             self._download_julia(offer, folder, task)
         else:
-            done = run_uv(("python", "install", "--no-bin", "--install-dir", folder, offer), self._cache, task)
+            done = run_uv(("python", "install", "--no-bin", "--install-dir", folder, offer["key"]), self._cache, task)
             if not done.ok:
                 raise done.failure("uv cannot download it")
         name = "julia" if language is Language.JULIA else "python3"
@@ -73,16 +83,22 @@ class Official:
     def _download_julia(self, offer: dict[str, str], folder: Path, task: Task) -> None:
         from orchestrator.envs import http
 
-        # A mirror's copy of versions.json still names the origin.
-        url = offer["url"].replace(_JULIA_SERVER, julia_server(), 1)
         with self._cache.scratch() as scratch:
             archive = scratch / "julia.tar.gz"
-            if http.download(url, archive, task) != offer["sha256"].lower():
+            if http.download(offer["url"], archive, task) != offer["sha256"].lower():
                 raise EnvError(Cause.BROKEN, "its download has the wrong checksum")
-            if not hasattr(tarfile, "data_filter"):
-                raise EnvError(Cause.BROKEN, "this Python cannot unpack it safely; use 3.10.12, 3.11.4 or later")
-            try:
-                with tarfile.open(archive) as tar:
-                    tar.extractall(folder, filter="data")
-            except (tarfile.TarError, EOFError) as error:
-                raise EnvError(Cause.BROKEN, f"its archive is damaged or unsafe: {error}") from None
+            _unpack(archive, folder)
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    # Before these releases there is no `data` filter, or it reads a link's target from the wrong folder.
+    if sys.version_info >= (3, 11, 5) or (3, 10, 13) <= sys.version_info < (3, 11):
+        import tarfile
+    else:
+        from backports import tarfile  # type: ignore[import-not-found, no-redef, unused-ignore]
+
+    try:
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder, filter="data")
+    except (tarfile.TarError, EOFError) as error:
+        raise EnvError(Cause.BROKEN, f"its archive is damaged or unsafe: {error}") from None

@@ -1,15 +1,19 @@
-"""Starting a runtime, to learn what it is and that it works."""
+"""Starting a runtime, to learn what it is and what it needs in order to start on this machine."""
 
+import contextlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from orchestrator.envs.cache import Cache, Facts, Task
-from orchestrator.envs.tools import run_tool
+from orchestrator.envs.machine import c_library
+from orchestrator.envs.tools import ToolRun, run_tool
+from orchestrator.errors import EnvError
+from orchestrator.files import digest
 from orchestrator.process import environ
 from orchestrator.vocabulary import Cause, Language
 
-FACTS = {"version", "executable", "build", "openssl", "env"}
-
+_PRINTED = ("version", "executable", "build", "openssl")
 _PYTHON = """
 import os, platform, sys, sysconfig
 assert platform.python_implementation() == "CPython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
@@ -26,13 +30,58 @@ _JULIA = (
 )
 _ARGUMENTS = {Language.PYTHON: ("-I", "-c", _PYTHON), Language.JULIA: ("--startup-file=no", "-e", _JULIA)}
 
+EXECUTABLE_STACK = {"GLIBC_TUNABLES": "glibc.rtld.execstack=2"}
+"""From 2.41, glibc loads a library that asks for one only with this. Many Julias' libopenlibm does."""
 
-def probe(language: Language, executable: Path, env: Mapping[str, str], cache: Cache, task: Task) -> Facts:
-    """The fields of a Runtime, or an EnvError."""
+
+class DoesNotStart(EnvError):
+    def __init__(self, run: ToolRun) -> None:
+        failure = run.failure("it does not start")
+        super().__init__(Cause.BROKEN, str(failure), failure.output)
+
+
+def probe(language: Language, executable: Path, cache: Cache, task: Task, *, ours: bool = False) -> Facts:
+    """The fields of a Runtime, or DoesNotStart. They are remembered until the file or the C library changes.
+
+    `ours` says that the runtime is in the cache, so that its folder may be written to.
+    """
+    status = executable.stat()
+    key = digest(executable, status.st_mtime_ns, status.st_ino, c_library())
+    facts = cache.recall("probes", key)
+    if not facts or facts.keys() != {*_PRINTED, "env"} or not os.access(facts["executable"], os.X_OK):
+        facts = _start_somehow(language, executable, cache, task, ours=ours)
+        cache.remember("probes", key, facts)
+    return facts
+
+
+def _start_somehow(language: Language, executable: Path, cache: Cache, task: Task, *, ours: bool) -> Facts:
+    """Each setting is added only if the runtime fails without it, since it could hide a bug."""
+    env: dict[str, str] = {}
+    while True:
+        done = _start(language, executable, env, cache, task)
+        *printed, end = done.text.split("\n")[-5:]
+        if done.ok and len(printed) == len(_PRINTED) and end == ".":
+            return {**dict(zip(_PRINTED, printed, strict=True)), "env": env}
+        library = executable.parent.parent / "lib" / "libstdc++.so.6"
+        if "executable stack" in done.log and "GLIBC_TUNABLES" not in env:
+            env |= EXECUTABLE_STACK
+        elif ours and library.exists() and "LD_PRELOAD" not in env:
+            env |= _preloading(library)
+        else:
+            raise DoesNotStart(done)
+
+
+def _start(language: Language, executable: Path, env: Mapping[str, str], cache: Cache, task: Task) -> ToolRun:
     with cache.scratch() as scratch:
         variables = {**environ.for_script(), **env, "HOME": str(scratch), "JULIA_DEPOT_PATH": str(scratch)}
-        done = run_tool([executable, *_ARGUMENTS[language]], variables, task, timeout=120)
-    lines = done.text.split("\n")[-5:]
-    if not done.ok or len(lines) < 5 or lines[4] != ".":
-        raise done.failure("it does not start", Cause.BROKEN)
-    return {**dict(zip(("version", "executable", "build", "openssl"), lines, strict=False)), "env": dict(env)}
+        return run_tool([executable, *_ARGUMENTS[language]], variables, task, timeout=120)
+
+
+def _preloading(library: Path) -> dict[str, str]:
+    """conda-forge's Julia 1.8.2 and 1.8.3 load the system's libstdc++, which may be too old for them."""
+    # LD_PRELOAD cannot name a path with a space in it, so the library gets a folder of its own to be found in.
+    folder = library.parent / "preload"
+    folder.mkdir(exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        (folder / library.name).symlink_to(library)
+    return {"LD_PRELOAD": library.name, "LD_LIBRARY_PATH": str(folder)}

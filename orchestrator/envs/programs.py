@@ -1,0 +1,54 @@
+"""Programs that are needed beside the runtimes, such as git and bubblewrap: the machine's, or conda-forge's."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from orchestrator.envs.cache import Cache, Facts, Task
+from orchestrator.envs.model import Download
+from orchestrator.envs.runtimes.conda import CondaForge
+from orchestrator.envs.runtimes.finder import source_order
+from orchestrator.errors import EnvError
+from orchestrator.files import digest
+from orchestrator.process import sandbox
+from orchestrator.vocabulary import Cause
+
+KIND = "programs"
+
+
+def from_conda_forge(program: str, packages: tuple[str, ...], cache: Cache, task: Task) -> Path:
+    """A program of these packages. They go in the cache, so that nothing needs root."""
+    source = CondaForge(cache)
+
+    def build(folder: Path) -> Facts:
+        task.say(f"downloading {Download(f'{packages[0]} ({source.name})', source.size_of(packages, task))}")
+        source.install(packages, folder, task)
+        return {}
+
+    folder, _ = cache.ensure(KIND, f"{program}-{digest(packages)}", build, task, lambda new: new.glob("bin/*"))
+    return folder / "bin" / program
+
+
+def find(program: str, package: str, cache: Cache, task: Task) -> Path:
+    """The program on PATH, or else conda-forge's. Raises EnvError."""
+    if installed := shutil.which(program):
+        return Path(installed)
+    if CondaForge.name not in source_order():
+        reason = f"it is not on PATH, and REPRO_RUNTIME_SOURCES leaves out {CondaForge.name}"
+        raise EnvError(Cause.UNAVAILABLE, f"this needs {package}, but {reason}")
+    try:
+        return from_conda_forge(program, (package,), cache, task)
+    except EnvError as error:
+        problem = f"this needs {package}, which is not on PATH; at {CondaForge.name}, {error}"
+        raise EnvError(error.cause, problem, error.output) from None
+
+
+def bubblewrap(cache: Cache, task: Task) -> Path:
+    """A bubblewrap that has been seen to work here. Raises EnvError."""
+    if sys.platform != "linux":
+        raise EnvError(Cause.UNAVAILABLE, "the sandbox needs Linux")
+    program = find("bwrap", "bubblewrap", cache, task)
+    if complaint := sandbox.try_out(program):
+        problem = f"bubblewrap does not start ({complaint}); allow it unprivileged user namespaces"
+        raise EnvError(Cause.UNAVAILABLE, problem)
+    return program
