@@ -15,9 +15,14 @@ SCRIPTS = {"working": "while time.process_time() < 0.3: pass", "waiting": "time.
 
 
 def _compare(
-    name: str, folder: Path, question: tuple[str, ...], want: list[str], env: dict, target: float | None = None
+    name: str,
+    folder: Path,
+    question: tuple[str, ...],
+    want: list[str],
+    env: dict,
+    target: float | None = None,
 ) -> Iterator[Figure]:
-    """Each way starts from an empty cache. `want` is the version after each boundary, and `target` the gain in speed."""
+    """Each way starts from an empty cache. `want` is the version after each boundary."""
 
     def bisect(home: str, *flags: str) -> tuple[float, dict]:
         variables = {**env, "REPRO_HOME": str(folder / home)}
@@ -35,9 +40,14 @@ def _compare(
     bisect("search")
     everything, whole = bisect("all", "--all")
     testable = sum(probe["verdict"] != "untested" for probe in whole["probes"])
-    name, budget = f"{name}, {len(whole['probes'])} releases", 2 * math.ceil(math.log2(testable)) + 2
+    name, budget = (
+        f"{name}, {len(whole['probes'])} releases",
+        2 * math.ceil(math.log2(testable)) + 2,
+    )
     yield Figure(f"{name}, testable", testable, "")
-    yield Figure(f"{name}, probes for each boundary", len(answer["probes"]) / len(want), "", at_most=budget)
+    yield Figure(
+        f"{name}, probes for each boundary", len(answer["probes"]) / len(want), "", at_most=budget
+    )
     yield Figure(f"{name}, search", seconds, "s")
     yield Figure(f"{name}, scripts run on repeating", logs() - before, "", at_most=0)
     yield Figure(f"{name}, against --all", everything / seconds, "times as fast", at_least=target)
@@ -55,7 +65,9 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     for name, line in SCRIPTS.items():
         folder = workspace / name
         folder.mkdir()
-        Repro(folder).python_case(f"import time\n{line}\nimport app", python=f'packages = ["app==1.{count // 2}"]')
+        Repro(folder).python_case(
+            f"import time\n{line}\nimport app", python=f'packages = ["app==1.{count // 2}"]'
+        )
         want = [f"1.{count * 40 // 100}", f"1.{count * 55 // 100}"]
         yield from _compare(name, folder, ("case", "--over", "app"), want, index.env)
     index.close()

@@ -36,7 +36,10 @@ def catalyst(session, version, until):
 
 
 def _ours(folder: Path, scale: int, *flags: str) -> tuple[float, list[dict]]:
-    selection = [f"--with=pennylane-catalyst={','.join(VERSIONS)}", *(f"--variant={name}" for name in VARIANTS)]
+    selection = [
+        f"--with=pennylane-catalyst={','.join(VERSIONS)}",
+        *(f"--variant={name}" for name in VARIANTS),
+    ]
     session = [*NOX, "--noxfile", ROOT / "noxfile.py", "--no-venv", "-s", "matrix", "--"]
     run = timed(*session, *selection, "--strict", "--json=-", *flags, cwd=folder, env=TOOLS)
     results = json.loads(run.stdout)["results"]
@@ -45,7 +48,9 @@ def _ours(folder: Path, scale: int, *flags: str) -> tuple[float, list[dict]]:
     return run.seconds, results
 
 
-def _plain(folder: Path, releases: list[tuple[str, str]], scale: int, *flags: str) -> tuple[float, float]:
+def _plain(
+    folder: Path, releases: list[tuple[str, str]], scale: int, *flags: str
+) -> tuple[float, float]:
     """Seconds cold, and reusing the environments without even asking uv whether they are up to date."""
     folder.mkdir()
     shutil.copy(ROOT / "cases" / CASE / "repro.py", folder)
@@ -67,7 +72,9 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     yield Figure("ours, cold", cold, "s")
     yield Figure("ours, warm", warm, "s")
     yield Figure("ours, --resume", resumed, "s")
-    releases = sorted({(each["versions"]["pennylane-catalyst"], f"{each['as_of']}T23:59:59Z") for each in results})
+    releases = sorted(
+        {(each["versions"]["pennylane-catalyst"], f"{each['as_of']}T23:59:59Z") for each in results}
+    )
     for name, flags, (faster, far_faster) in (
         ("plain nox", (), (None, 20)),
         ("parallel nox", ("--allow-parallel", "--parallel=auto"), (1, None)),
@@ -77,4 +84,6 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
         yield Figure(f"{name}, warm", their_warm, "s")
         yield Figure(f"against {name}, cold", their_cold / cold, "times as fast", at_least=faster)
         yield Figure(f"against {name}, warm", their_warm / warm, "times as fast", at_least=faster)
-        yield Figure(f"against {name}, --resume", their_warm / resumed, "times as fast", at_least=far_faster)
+        yield Figure(
+            f"against {name}, --resume", their_warm / resumed, "times as fast", at_least=far_faster
+        )

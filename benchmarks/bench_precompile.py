@@ -14,19 +14,43 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     versions = [f"1.{number}.0" for number in range(30 * scale + 1)]
     releases = [("Bottom", "1.0.0", {}), *(("Middle", each, {"Bottom": "1"}) for each in versions)]
     for name, version, deps in [*releases, ("Top", "1.0.0", {"Middle": "1"})]:
-        code = f'open(io -> println(io, "{name}"), "{tally}", "a")' + "".join(f"\nimport {dep}" for dep in deps)
+        code = f'open(io -> println(io, "{name}"), "{tally}", "a")' + "".join(
+            f"\nimport {dep}" for dep in deps
+        )
         world.release(name, version, "2023-01-01", code, deps)
     packages = 'packages = { Top = "1.0.0", Middle = "1.0.0" }'
     Repro(workspace).julia_case("using Top", "1.10.4", top='expect = "correct"', julia=packages)
 
     def visit(*chosen: str) -> list[str]:
         tally.write_text("")
-        timed(*REPRO, "matrix", f"--with=Middle={','.join(chosen)}", "--strict", cwd=workspace, env=world.env)
+        timed(
+            *REPRO,
+            "matrix",
+            f"--with=Middle={','.join(chosen)}",
+            "--strict",
+            cwd=workspace,
+            env=world.env,
+        )
         return tally.read_text().split()
 
     assert sorted(visit(versions[0])) == ["Bottom", "Middle", "Top"]
     compiled = visit(*versions[1:])
-    yield Figure("packages compiled for each new environment", len(compiled) / len(versions[1:]), "of 3", at_most=2)
-    yield Figure("times that the unchanged package was compiled again", compiled.count("Bottom"), "", at_most=0)
-    yield Figure(f"packages compiled on going back to all {len(versions)}", len(visit(*versions)), "", at_most=0)
+    yield Figure(
+        "packages compiled for each new environment",
+        len(compiled) / len(versions[1:]),
+        "of 3",
+        at_most=2,
+    )
+    yield Figure(
+        "times that the unchanged package was compiled again",
+        compiled.count("Bottom"),
+        "",
+        at_most=0,
+    )
+    yield Figure(
+        f"packages compiled on going back to all {len(versions)}",
+        len(visit(*versions)),
+        "",
+        at_most=0,
+    )
     world.close()

@@ -9,8 +9,14 @@ from pathlib import Path
 from benchmarks.harness import REPRO, ROOT, Figure, timed
 
 CASES = {
-    "orjson-instance-dict": ("repro.py", "def filler{n}(x):\n    y = x * {n}\n    return y + 1\n\n"),
-    "julia-wide-division": ("repro.jl", "function filler{n}(x)\n    y = x * {n}\n    return y + 1\nend\n\n"),
+    "orjson-instance-dict": (
+        "repro.py",
+        "def filler{n}(x):\n    y = x * {n}\n    return y + 1\n\n",
+    ),
+    "julia-wide-division": (
+        "repro.jl",
+        "function filler{n}(x)\n    y = x * {n}\n    return y + 1\nend\n\n",
+    ),
 }
 
 
@@ -29,9 +35,13 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
     for (name, (script, filler)), called in product(CASES.items(), (False, True)):
         case = workspace / f"{name}-{count}-{called}"
         shutil.copytree(ROOT / "cases" / name, case)
-        (case / script).write_text(padded((case / script).read_text(), filler, count, called=called))
+        (case / script).write_text(
+            padded((case / script).read_text(), filler, count, called=called)
+        )
         # Two at once on any machine: runs that are started ahead and not needed count too.
-        summary = json.loads(timed(*REPRO, "reduce", case, "-j", "2", "--json", "-", cwd=workspace).stdout)
+        summary = json.loads(
+            timed(*REPRO, "reduce", case, "-j", "2", "--json", "-", cwd=workspace).stdout
+        )
         if "filler" in summary["script"] or not summary["complete"]:
             raise RuntimeError(f"{name} was not reduced:\n{summary['script']}")
         label = f"{name}, {count} functions, {'each called' if called else 'never called'}"

@@ -8,12 +8,14 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.harness import REPRO, ROOT, Figure, timed
-from orchestrator.store.logs import excerpt_of
+from orchestrator.store.logs import head_and_tail
 from orchestrator.store.result import Result
 from orchestrator.store.results_file import ResultsFile, Shard
 
 SHARDS = 20
-CELLS = list(product((f"1.{minor}.0" for minor in range(5)), ("base", "smaller", "workaround", "smoke")))
+CELLS = list(
+    product((f"1.{minor}.0" for minor in range(5)), ("base", "smaller", "workaround", "smoke"))
+)
 LOG = (ROOT / "tests" / "logs" / "catalyst-0.12.0-grad-qjit-vmap.log").read_text(encoding="utf-8")
 
 
@@ -25,7 +27,8 @@ def _results(case: int) -> Iterator[Result]:
             title=f"The compiler aborts on program {case}",
             variant=variant,
             moves={"library": version},
-            versions={"python": "3.11.9", "library": version} | {f"package-{n}": f"{n}.{number}.1" for n in range(38)},
+            versions={"python": "3.11.9", "library": version}
+            | {f"package-{n}": f"{n}.{number}.1" for n in range(38)},
             direct=("python", "library"),
             outcome="compiler_crash" if failed else "pass",
             verdict="reproduced" if failed else "correct",
@@ -33,7 +36,7 @@ def _results(case: int) -> Iterator[Result]:
             as_expected=True,
             signature=f"assertion {case // 2} failed" if failed else None,
             evidence=LOG.splitlines()[:6] if failed else (),
-            excerpt=excerpt_of(f"{case} {number}\n{LOG}"),
+            excerpt=head_and_tail(f"{case} {number}\n{LOG}"),
             rerun=f"repro run case-{case} --variant {variant} --with library={version}",
             runs=1,
         )
@@ -42,16 +45,25 @@ def _results(case: int) -> Iterator[Result]:
 def write_shards(folder: Path, size: int) -> list[Path]:
     paths = [folder / f"{index}.json" for index in range(1, SHARDS + 1)]
     for index, path in enumerate(paths):
-        results = tuple(each for case in range(index, size // len(CELLS), SHARDS) for each in _results(case))
-        file = ResultsFile(results=results, shard=Shard(index=index + 1, count=SHARDS, plan="generated"))
+        results = tuple(
+            each for case in range(index, size // len(CELLS), SHARDS) for each in _results(case)
+        )
+        file = ResultsFile(
+            results=results, shard=Shard(index=index + 1, count=SHARDS, plan="generated")
+        )
         path.write_text(file.model_dump_json(indent=1), encoding="utf-8")
     return paths
 
 
 def measure(workspace: Path, scale: int) -> Iterator[Figure]:
-    size, outputs = 10_000 * scale, (f"--{kind}=report.{kind}" for kind in ("html", "markdown", "junit", "json"))
+    size, outputs = (
+        10_000 * scale,
+        (f"--{kind}=report.{kind}" for kind in ("html", "markdown", "junit", "json")),
+    )
     run = timed(*REPRO, "report", *write_shards(workspace, size), *outputs, cwd=workspace)
     assert run.stdout.split()[0] == f"{size:,}", run.stdout
     yield Figure(f"{size:,} results, time", run.seconds, "s", at_most=10 * scale)
     yield Figure(f"{size:,} results, memory", run.megabytes, "MB", at_most=500 * scale)
-    yield Figure(f"{size:,} results, the page", (workspace / "report.html").stat().st_size / 1e6, "MB")
+    yield Figure(
+        f"{size:,} results, the page", (workspace / "report.html").stat().st_size / 1e6, "MB"
+    )

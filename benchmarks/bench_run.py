@@ -21,9 +21,7 @@ for n in range({blocks}):
     sys.stdout.write("LLVM ERROR: halfway " if n == {blocks} // 2 else ("x" * 99 + {end!r}) * 10_000)
 sys.exit(1)
 """
-OTHERS_MODULES = (
-    "import sys, orchestrator.cli.run; print(*(m for m in sys.modules if not m.startswith('orchestrator')))"
-)
+OTHERS_MODULES = "import sys, orchestrator.cli.run; print(*(m for m in sys.modules if not m.startswith('orchestrator')))"
 IMPORT_ALL = "import gc, sys; gc.disable(); list(map(__import__, sys.argv[1:])); gc.freeze()"
 
 
@@ -42,7 +40,9 @@ def _warm(workspace: Path, scale: int) -> Iterator[Figure]:
         added, floor = [], []
         for _ in range(9 if scale == 1 else 3):
             run = timed(*command, cwd=workspace, env=proxied)
-            added.append(run.seconds - sum(each["seconds"] for each in json.loads(run.stdout)["results"]))
+            added.append(
+                run.seconds - sum(each["seconds"] for each in json.loads(run.stdout)["results"])
+            )
             floor.append(timed(sys.executable, "-c", IMPORT_ALL, *libraries, cwd=workspace).seconds)
         beyond = statistics.median(added) - statistics.median(floor)
         yield Figure(f"a warm run of {scale} {name} adds", statistics.median(added), "s")
@@ -56,13 +56,20 @@ def _listing(workspace: Path, scale: int) -> Iterator[Figure]:
     count = len(copies("catalyst-grad-vmap", workspace / "cases", 1000 * scale))
     runs = [timed(*REPRO, "list", cwd=workspace) for _ in range(3)]
     assert len(runs[0].stdout.splitlines()) == count
-    yield Figure(f"listing {count:,} cases", statistics.median(run.seconds for run in runs), "s", at_most=2 * scale)
+    yield Figure(
+        f"listing {count:,} cases",
+        statistics.median(run.seconds for run in runs),
+        "s",
+        at_most=2 * scale,
+    )
 
 
 def _flood(workspace: Path, scale: int) -> Iterator[Figure]:
     for name, end in ((f"{scale} GB of lines", "\n"), (f"{scale} GB in one line", ".")):
         bug = 'outcome = "compiler_crash"\nmatch = "half+way"'
-        folder = Repro(workspace).python_case(FLOOD.format(blocks=1000 * scale, end=end), name="flood", bug=bug)
+        folder = Repro(workspace).python_case(
+            FLOOD.format(blocks=1000 * scale, end=end), name="flood", bug=bug
+        )
         run = timed(*REPRO, "run", folder, cwd=workspace)
         yield Figure(f"{name}, memory", run.megabytes, "MB", at_most=200)
         yield Figure(f"{name}, time", run.seconds, "s")

@@ -34,7 +34,9 @@ class Figure:
 
     def __str__(self) -> str:
         bounds = (("at most", self.at_most), ("at least", self.at_least))
-        target = "".join(f"  (target: {words} {bound:g})" for words, bound in bounds if bound is not None)
+        target = "".join(
+            f"  (target: {words} {bound:g})" for words, bound in bounds if bound is not None
+        )
         return f"{self.name}: {self.value:,.2f} {self.unit}{target}{'' if self.met else '  MISSED'}"
 
 
@@ -48,7 +50,10 @@ class Timed:
 
 def copies(case: str, folder: Path, count: int) -> list[Path]:
     """A shipped case, under that many names."""
-    return [shutil.copytree(ROOT / "cases" / case, folder / f"{case}-{number}") for number in range(count)]
+    return [
+        shutil.copytree(ROOT / "cases" / case, folder / f"{case}-{number}")
+        for number in range(count)
+    ]
 
 
 def timed(*argv: str | Path, cwd: Path, env: dict[str, str] | None = None) -> Timed:
@@ -56,8 +61,12 @@ def timed(*argv: str | Path, cwd: Path, env: dict[str, str] | None = None) -> Ti
     variables = {**os.environ, "REPRO_HOME": str(cwd / "home"), **(env or {})}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     meter = (sys.executable, "-S", "-c", _METER, *argv)
-    done = subprocess.run(meter, cwd=cwd, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(
+        meter, cwd=cwd, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
     if done.returncode:
-        raise RuntimeError(f"{argv} exited {done.returncode}:\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}")
+        raise RuntimeError(
+            f"{argv} exited {done.returncode}:\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+        )
     seconds, kibibytes = map(float, done.stderr.split()[-2:])
     return Timed(seconds, kibibytes * 1024 / 1e6, done.stdout)

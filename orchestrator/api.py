@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from orchestrator.bisect.axis import Limits
-from orchestrator.bisect.bisection import Bisection
-from orchestrator.bisect.question import Question
 from orchestrator.engine.engine import Engine
-from orchestrator.errors import EnvError, ReproError, SpecError, UsageError
+from orchestrator.features.bisect.axis import Limits
+from orchestrator.features.bisect.bisection import Bisection
+from orchestrator.features.bisect.question import Question
 from orchestrator.spec.case import Case
 from orchestrator.spec.catalog import select
 from orchestrator.spec.cells import moves_by_case, parse_move, pinned_cells
 from orchestrator.spec.models import BASE
 from orchestrator.store.bisection import BisectFile
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Deps, Outcome, Verdict
+from orchestrator.support.errors import EnvError, ReproError, SpecError, UsageError
+from orchestrator.support.vocabulary import Deps, Outcome, Verdict
 
 __all__ = [
     "BisectFile",
@@ -81,6 +81,15 @@ def bisect(
     sandbox: bool = False,
 ) -> BisectFile:
     """`repro bisect`. If the pin does not reproduce, the timeline is empty and the one probe is the pin's."""
-    question = Question(case, over, Limits(first, last), probe_all, repo, variant, _moves(case, versions), _deps(deps))
+    question = Question(
+        case,
+        over,
+        Limits(first, last),
+        probe_all,
+        repo,
+        variant,
+        _moves(case, versions),
+        _deps(deps),
+    )
     with Engine(jobs, reuse=True, sandbox=sandbox) as engine:
         return Bisection(question, engine).run()

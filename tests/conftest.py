@@ -9,31 +9,41 @@ import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.runtimes.finder import Runtimes
 from orchestrator.envs.runtimes.probe import EXECUTABLE_STACK
-from orchestrator.vocabulary import Language
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Language
 from tests.support import programs
 from tests.support.command import Repro
 from tests.support.julia_world import JuliaWorld
 from tests.support.python_index import PythonIndex
 from tests.support.server import Server
 
-settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
 def shared_home():
     """A cache that outlives the tests, for what is large: Julia itself, and real packages."""
-    return Path(os.environ.get("REPRO_TEST_HOME") or platformdirs.user_cache_path("repro-orchestrator-tests"))
+    return Path(
+        os.environ.get("REPRO_TEST_HOME")
+        or platformdirs.user_cache_path("repro-orchestrator-tests")
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)
 def git_and_bubblewrap(shared_home):
     """Those that the machine lacks go at the end of PATH."""
     needed = {"git": "git", "bwrap": "bubblewrap"} if sys.platform == "linux" else {"git": "git"}
-    obtained = [programs.obtain(shared_home, name, needed[name]) for name in needed if not shutil.which(name)]
+    obtained = [
+        programs.obtain(shared_home, name, needed[name])
+        for name in needed
+        if not shutil.which(name)
+    ]
     path = os.pathsep.join([os.environ["PATH"], *(str(program.parent) for program in obtained)])
     with mock.patch.dict(os.environ, PATH=path):
         yield
@@ -46,7 +56,9 @@ def real_julia(shared_home):
     @functools.cache
     def find(version):
         with mock.patch.dict(os.environ, REPRO_RUNTIME_SOURCES="conda-forge"):
-            return Path(Runtimes(Cache(shared_home)).find(Language.JULIA, version, Task()).executable)
+            return Path(
+                Runtimes(Cache(shared_home)).find(Language.JULIA, version, Task()).executable
+            )
 
     # For the tests that start one themselves. The tool passes the variable on to nothing.
     with mock.patch.dict(os.environ, EXECUTABLE_STACK):

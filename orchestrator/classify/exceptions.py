@@ -9,8 +9,12 @@ from orchestrator.classify.scanner import Finding
 FAILED_TEST = "Test Failed: "
 """Stands ahead of the expression, in the message of a Julia test that came out false."""
 
-_WRAPPER = re.compile(r"^\s*(?:\| )?(?:(?:LoadError|InitError|(?:juliacall\.)?JuliaError|On worker \d+): ?)*")
-_NOT_MESSAGE = re.compile(r"\s*(?:Stacktrace:|in expression starting|Closest candidates|-{5}|\+-|# Error @|$)")
+_WRAPPER = re.compile(
+    r"^\s*(?:\| )?(?:(?:LoadError|InitError|(?:juliacall\.)?JuliaError|On worker \d+): ?)*"
+)
+_NOT_MESSAGE = re.compile(
+    r"\s*(?:Stacktrace:|in expression starting|Closest candidates|-{5}|\+-|# Error @|$)"
+)
 _HEADING = re.compile(r"(?::|^Enzyme \w+ failed\b.*|^)$")
 
 
@@ -25,17 +29,25 @@ def _in_a_test(output: Output) -> Finding | None:
     if not test or not (test.what or test.after) or (ends and not TEST_TALLY.search(ends[-1].what)):
         return None
     inward = (test, *(each for each in output.findings(Role.WRAPPED) if each.offset > test.offset))
-    return next((each for each in inward if not message_of(each).startswith("TaskFailedException")), test)
+    return next(
+        (each for each in inward if not message_of(each).startswith("TaskFailedException")), test
+    )
 
 
 def _uncaught(output: Output) -> Finding | None:
     trail = output.findings(Role.EXCEPTION, Role.WRAPPED, Role.CHAINED)
     if not any(finding.rule.role is Role.EXCEPTION for finding in trail):
         trail = output.findings(Role.ERROR_LINE, Role.WRAPPED)
-    trail = [finding for finding in trail if finding.what or finding.after or finding.rule.role is Role.CHAINED]
+    trail = [
+        finding
+        for finding in trail
+        if finding.what or finding.after or finding.rule.role is Role.CHAINED
+    ]
     while len(trail) > 2 and trail[-2].rule.role is Role.CHAINED:
         del trail[-2:]
-    return next((finding for finding in reversed(trail) if finding.rule.role is not Role.CHAINED), None)
+    return next(
+        (finding for finding in reversed(trail) if finding.rule.role is not Role.CHAINED), None
+    )
 
 
 def message_of(finding: Finding) -> str:
@@ -46,11 +58,17 @@ def message_of(finding: Finding) -> str:
     if pointer := next((line for line in rest if " ── " in line and line.startswith("#")), None):
         return f"{message} {pointer.rpartition(' ── ')[2]}"  # Julia's parser draws the source line first
     # A heading's content is on the next line, and a line that rich wrapped ends in a space.
-    if rest and (message.endswith(" ") or _HEADING.search(message)) and not _NOT_MESSAGE.match(rest[0]):
+    if (
+        rest
+        and (message.endswith(" ") or _HEADING.search(message))
+        and not _NOT_MESSAGE.match(rest[0])
+    ):
         return f"{message} {rest[0]}"
     return message
 
 
 def evidence_of(finding: Finding) -> list[str]:
-    lines = [line for line in (finding.lines if finding.what else finding.after) if line.strip(" E^")]
+    lines = [
+        line for line in (finding.lines if finding.what else finding.after) if line.strip(" E^")
+    ]
     return lines[:1] + [line for line in lines[1:4] if not _NOT_MESSAGE.match(line)]

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
-_JULIA = re.compile(r"(?P<name>\S.{0,600}?) at (?P<file>.+?)(?::-?\d+| \(unknown line\))(?P<inlined> \[inlined\])?\s*")
+_JULIA = re.compile(
+    r"(?P<name>\S.{0,600}?) at (?P<file>.+?)(?::-?\d+| \(unknown line\))(?P<inlined> \[inlined\])?\s*"
+)
 _PYTHON = re.compile(r'  File "(?P<file>.*)", line \S+ in (?P<name>.+)(?P<inlined>)')
 _LLVM = re.compile(r" *#\d+ 0x[0-9a-f]+ (?P<name>[A-Za-z_][\w:]*)(?P<inlined>)(?P<file>.*)")
 
@@ -41,13 +43,20 @@ def parse_frames(lines: Iterable[str]) -> list[Frame]:
 
 def _delivers_signal(frame: Frame) -> bool:
     native = not frame.file.endswith((".jl", ".py"))
-    return native and bool(_SIGNAL_DELIVERY.fullmatch(frame.name) or _SYSTEM_LIBRARY.search(frame.file))
+    return native and bool(
+        _SIGNAL_DELIVERY.fullmatch(frame.name) or _SYSTEM_LIBRARY.search(frame.file)
+    )
 
 
 def in_collector(frames: Iterable[Frame]) -> bool:
     """Whether the crash is in Julia's collector. The file decides, because a user may name a function `gc_mark`."""
-    top = next((frame for frame in frames if not (frame.inlined and _RUNTIME_HEADER.search(frame.file))), None)
-    if top is None or "finalizer" in top.name:  # the collector called it, but a finalizer is the user's code
+    top = next(
+        (frame for frame in frames if not (frame.inlined and _RUNTIME_HEADER.search(frame.file))),
+        None,
+    )
+    if (
+        top is None or "finalizer" in top.name
+    ):  # the collector called it, but a finalizer is the user's code
         return False
     if "libjulia" in top.file:  # a build without line information
         return bool(_COLLECTOR_NAME.match(top.name))
@@ -57,5 +66,7 @@ def in_collector(frames: Iterable[Frame]) -> bool:
 def top_names(frames: Iterable[Frame], count: int = 2) -> list[str]:
     """The first few distinct names, down to where the runtime called the script."""
     own = takewhile(lambda frame: not _CALLER.fullmatch(frame.name), frames)
-    names = (re.sub(r"\.(?:part|isra|constprop|cold|clone)\b.*|\.\d+$", "", frame.name) for frame in own)
+    names = (
+        re.sub(r"\.(?:part|isra|constprop|cold|clone)\b.*|\.\d+$", "", frame.name) for frame in own
+    )
     return list(dict.fromkeys(names))[:count]

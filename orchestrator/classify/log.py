@@ -4,8 +4,8 @@ from typing import BinaryIO
 
 from orchestrator.classify.outcome import Observation, exit_code_from, observe
 from orchestrator.classify.output import Output
-from orchestrator.files import encoding_of
-from orchestrator.vocabulary import Stream
+from orchestrator.support.files import encoding_of
+from orchestrator.support.vocabulary import Stream
 
 
 def classify_log(log: BinaryIO, exit_code: int | None = None) -> Observation:

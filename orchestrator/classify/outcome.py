@@ -13,17 +13,30 @@ from orchestrator.classify.rules import COMPILER_SOURCE, Role
 from orchestrator.classify.scanner import Finding
 from orchestrator.classify.signature import scrub
 from orchestrator.spec.models import Correct
-from orchestrator.vocabulary import Outcome, Stream
+from orchestrator.support.vocabulary import Outcome, Stream
 
 _EVIDENCE_LINES = 8
 _EVIDENCE_WIDTH = 400
-_FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
+_FAULTS = (
+    signal.SIGSEGV,
+    signal.SIGBUS,
+    signal.SIGABRT,
+    signal.SIGILL,
+    signal.SIGFPE,
+    signal.SIGTRAP,
+)
 """Signals that a process brings on itself. Under any other, the frames only show where it happened to be."""
-_IN_WORDS = {"aborted": signal.SIGABRT, "bus": signal.SIGBUS, "illegal": signal.SIGILL, "floating": signal.SIGFPE}
+_IN_WORDS = {
+    "aborted": signal.SIGABRT,
+    "bus": signal.SIGBUS,
+    "illegal": signal.SIGILL,
+    "floating": signal.SIGFPE,
+}
 _DIGITS = r"(?:\d+\.?\d*|\.\d+)(?:[ef][-+]?\d+)?|nan(?:16|32)?|inf(?:inity|16|32)?"
 # The sign of an imaginary part follows the real part directly in Python, and stands apart in Julia.
 _NUMBER = re.compile(
-    rf"[-+] ?(?:{_DIGITS})(?=(?:im|j)\b)|(?<![\w.])[-+]?(?:{_DIGITS})(?=(?:im|j)?(?!\w|\.\d))", re.IGNORECASE
+    rf"[-+] ?(?:{_DIGITS})(?=(?:im|j)\b)|(?<![\w.])[-+]?(?:{_DIGITS})(?=(?:im|j)?(?!\w|\.\d))",
+    re.IGNORECASE,
 )
 
 
@@ -35,8 +48,13 @@ class Observation:
 
 
 def _observed(outcome: Outcome, cause: str, lines: Iterable[str]) -> Observation:
-    shown = (f"{line[:_EVIDENCE_WIDTH]} ..." if len(line) > _EVIDENCE_WIDTH else line.rstrip() for line in lines)
-    return Observation(outcome, scrub(cause), tuple(filter(None, dict.fromkeys(shown)))[:_EVIDENCE_LINES])
+    shown = (
+        f"{line[:_EVIDENCE_WIDTH]} ..." if len(line) > _EVIDENCE_WIDTH else line.rstrip()
+        for line in lines
+    )
+    return Observation(
+        outcome, scrub(cause), tuple(filter(None, dict.fromkeys(shown)))[:_EVIDENCE_LINES]
+    )
 
 
 def observe(
@@ -44,7 +62,11 @@ def observe(
 ) -> Observation:
     """Classify a finished run. `exit_code` is as Python gives it: minus the number of a fatal signal."""
     if stopped:
-        cause = "stopped at the time limit" if stopped is Outcome.TIMEOUT else "stopped at the memory limit"
+        cause = (
+            "stopped at the time limit"
+            if stopped is Outcome.TIMEOUT
+            else "stopped at the memory limit"
+        )
         banners = output.findings(Role.SIGNAL)
         return _observed(stopped, cause, banners[-1].after if banners else output.last_lines(4))
     fatal = _fatal_signal(output, exit_code)
@@ -65,19 +87,38 @@ def exit_code_from(output: Output, given: int | None) -> int:
         return -_signal_of(banners[-1])
     if output.first(Role.HEAP):
         return -signal.SIGABRT
-    failures = (Role.COMPLAINT, Role.REJECTION, Role.COMPILER, Role.COMPILER_DUMP, Role.EXCEPTION, Role.ERROR_LINE)
-    return 1 if output.first(*failures, Role.TEST) else -signal.SIGABRT if output.first(Role.ASSERTION) else 0
+    failures = (
+        Role.COMPLAINT,
+        Role.REJECTION,
+        Role.COMPILER,
+        Role.COMPILER_DUMP,
+        Role.EXCEPTION,
+        Role.ERROR_LINE,
+    )
+    return (
+        1
+        if output.first(*failures, Role.TEST)
+        else -signal.SIGABRT
+        if output.first(Role.ASSERTION)
+        else 0
+    )
 
 
 def _signal_of(banner: Finding) -> int:
-    return int(banner.what) if banner.what.isdigit() else _IN_WORDS.get(banner.what.lower(), signal.SIGSEGV)
+    return (
+        int(banner.what)
+        if banner.what.isdigit()
+        else _IN_WORDS.get(banner.what.lower(), signal.SIGSEGV)
+    )
 
 
 def _fatal_signal(output: Output, exit_code: int) -> int | None:
     if exit_code < 0:
         return -exit_code
     # A script is free to exit with 139. It only means a signal where a crash handler says so too.
-    announced = any(_signal_of(banner) == exit_code - 128 for banner in output.findings(Role.SIGNAL))
+    announced = any(
+        _signal_of(banner) == exit_code - 128 for banner in output.findings(Role.SIGNAL)
+    )
     return exit_code - 128 if announced else None
 
 
@@ -87,15 +128,23 @@ def _compiler_failure(output: Output, exit_code: int, fatal: int | None) -> Obse
     if exit_code or dump or output.first(Role.SIGNAL):
         if proof := output.first(Role.REJECTION, Role.COMPLAINT):
             complaint = output.first(Role.COMPLAINT, Role.MAYBE_COMPLAINT) or proof
-            return _observed(Outcome.LLVM_VERIFICATION, complaint.what, [*complaint.lines, proof.line])
+            return _observed(
+                Outcome.LLVM_VERIFICATION, complaint.what, [*complaint.lines, proof.line]
+            )
         assertions = [
-            each for each in output.findings(Role.ASSERTION) if dump or COMPILER_SOURCE.search(each.before + each.rest)
+            each
+            for each in output.findings(Role.ASSERTION)
+            if dump or COMPILER_SOURCE.search(each.before + each.rest)
         ]
         if failure := output.first(Role.COMPILER) or next(iter(assertions), None):
             return _observed(Outcome.COMPILER_CRASH, failure.what, failure.lines)
     if internal := output.first(Role.INTERNAL):
-        details = [line for line in internal.after if not parse_frames([line]) and "(ip: " not in line]
-        return _observed(Outcome.COMPILER_CRASH, " ".join([internal.what, *details[:3]]), internal.lines)
+        details = [
+            line for line in internal.after if not parse_frames([line]) and "(ip: " not in line
+        ]
+        return _observed(
+            Outcome.COMPILER_CRASH, " ".join([internal.what, *details[:3]]), internal.lines
+        )
     if dump and not fatal:
         where = " < ".join(top_names(parse_frames(dump.after))) or "an unknown place"
         return _observed(Outcome.COMPILER_CRASH, f"the compiler crashed in {where}", dump.lines)
@@ -124,9 +173,15 @@ def _crash(output: Output, number: int) -> Observation:
 
 def _error(output: Output, exit_code: int, correct: Correct | None) -> Observation:
     due = bool(correct and correct.error and output.matched(correct.error))
-    outcome = Outcome.EXPECTED_ERROR if due and not _wrong_output(output, correct, error_came=True) else Outcome.ERROR
+    outcome = (
+        Outcome.EXPECTED_ERROR
+        if due and not _wrong_output(output, correct, error_came=True)
+        else Outcome.ERROR
+    )
     if exception := exceptions.innermost(output):
-        return _observed(outcome, exceptions.message_of(exception), exceptions.evidence_of(exception))
+        return _observed(
+            outcome, exceptions.message_of(exception), exceptions.evidence_of(exception)
+        )
     last = "".join(f": {line}" for line in output.last_lines(1, Stream.STDERR))
     return _observed(outcome, f"exit code {exit_code}{last}", output.last_lines(4))
 
@@ -134,7 +189,9 @@ def _error(output: Output, exit_code: int, correct: Correct | None) -> Observati
 def numbers_in(line: str) -> list[float]:
     """The numbers that are not part of a name. Julia writes a Float32 as 1.5f0 or NaN32."""
     tokens = (token.lower().replace(" ", "") for token in _NUMBER.findall(line))
-    return [float(token.rstrip("1632") if "n" in token else token.replace("f", "e")) for token in tokens]
+    return [
+        float(token.rstrip("1632") if "n" in token else token.replace("f", "e")) for token in tokens
+    ]
 
 
 def _close(got: float, want: float, correct: Correct) -> bool:
@@ -143,17 +200,31 @@ def _close(got: float, want: float, correct: Correct) -> bool:
     return abs(got - want) <= correct.atol + correct.rtol * abs(want)
 
 
-def _wrong_output(output: Output, correct: Correct | None, *, error_came: bool) -> Observation | None:
+def _wrong_output(
+    output: Output, correct: Correct | None, *, error_came: bool
+) -> Observation | None:
     if correct is None:
         return None
     last = output.last_lines(3, Stream.STDOUT)
     if correct.error and not error_came:
-        return _observed(Outcome.WRONG_RESULT, "the due error never came", [f"wanted an error: {correct.error}", *last])
+        return _observed(
+            Outcome.WRONG_RESULT,
+            "the due error never came",
+            [f"wanted an error: {correct.error}", *last],
+        )
     if correct.stdout and not output.matched(correct.stdout, Stream.STDOUT):
-        return _observed(Outcome.WRONG_RESULT, f"stdout does not match {correct.stdout}", last or ["(no output)"])
+        return _observed(
+            Outcome.WRONG_RESULT, f"stdout does not match {correct.stdout}", last or ["(no output)"]
+        )
     if (want := correct.numbers) is not None:
         got = numbers_in(last[-1]) if last else []
-        if len(got) != len(want) or not all(_close(*pair, correct) for pair in zip(got, want, strict=True)):
-            cause = "wrong numbers" if len(got) == len(want) else f"{len(got)} numbers where {len(want)} are due"
+        if len(got) != len(want) or not all(
+            _close(*pair, correct) for pair in zip(got, want, strict=True)
+        ):
+            cause = (
+                "wrong numbers"
+                if len(got) == len(want)
+                else f"{len(got)} numbers where {len(want)} are due"
+            )
             return _observed(Outcome.WRONG_RESULT, cause, [f"got  {got}", f"want {list(want)}"])
     return None

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 from orchestrator.classify.rules import Role
 from orchestrator.classify.scanner import Decoder, Finding, Scanner
-from orchestrator.text import plain_search
-from orchestrator.vocabulary import Stream
+from orchestrator.support.text import plain_search
+from orchestrator.support.vocabulary import Stream
 
 Search = Callable[[str, str, int], int | None]
 
@@ -54,10 +54,14 @@ class _Reader:
 
 
 class Output:
-    def __init__(self, patterns: Iterable[str] = (), search: Search = plain_search, encoding: str = "utf-8") -> None:
+    def __init__(
+        self, patterns: Iterable[str] = (), search: Search = plain_search, encoding: str = "utf-8"
+    ) -> None:
         patterns = set(patterns)
         # stderr first: that is where runtimes report, so its findings go ahead of what a script merely printed.
-        self._readers = {stream: _Reader(patterns, search, encoding) for stream in (Stream.STDERR, Stream.STDOUT)}
+        self._readers = {
+            stream: _Reader(patterns, search, encoding) for stream in (Stream.STDERR, Stream.STDOUT)
+        }
 
     def feed(self, stream: Stream, data: bytes) -> None:
         self._readers[stream].feed(data)
@@ -68,14 +72,20 @@ class Output:
 
     def findings(self, *roles: Role) -> list[Finding]:
         """The findings in these roles, in order, from the first stream that has any."""
-        return next(filter(None, (reader.scanner.findings(*roles) for reader in self._readers.values())), [])
+        return next(
+            filter(None, (reader.scanner.findings(*roles) for reader in self._readers.values())), []
+        )
 
     def first(self, *roles: Role) -> Finding | None:
         """The first finding in the first of these roles that has one."""
         return next((finding for role in roles for finding in self.findings(role)), None)
 
     def matched(self, pattern: str, stream: Stream | None = None) -> bool:
-        return any(pattern in reader.matched for each, reader in self._readers.items() if stream in (None, each))
+        return any(
+            pattern in reader.matched
+            for each, reader in self._readers.items()
+            if stream in (None, each)
+        )
 
     def last_lines(self, count: int, stream: Stream | None = None) -> list[str]:
         """The last non-empty lines of a stream; by default of stderr, or else of stdout."""

@@ -11,7 +11,9 @@ class Role(Enum):
 
     COMPLAINT = auto()  # a verifier says what it rejects
     REJECTION = auto()  # a verifier's rejection is reported, perhaps without the reason
-    MAYBE_COMPLAINT = auto()  # shaped like a complaint: it names a rejection, but is no proof of one
+    MAYBE_COMPLAINT = (
+        auto()
+    )  # shaped like a complaint: it names a rejection, but is no proof of one
     COMPILER = auto()  # a compiler gave up
     INTERNAL = auto()  # a compiler gave up, and the process went on
     COMPILER_DUMP = auto()  # LLVM's crash handler ran, here or in a child
@@ -45,7 +47,9 @@ class Rule:
 
 def _phrases(role: Role, *phrases: str, after: int = 2) -> Rule:
     """A rule for fixed messages, whose cause runs from the phrase to the end of the line."""
-    return Rule(role, phrases, f"(?P<what>(?:{'|'.join(map(re.escape, phrases))}).{{0,300}})", after)
+    return Rule(
+        role, phrases, f"(?P<what>(?:{'|'.join(map(re.escape, phrases))}).{{0,300}})", after
+    )
 
 
 _IR = r"[ \t]{0,8}(?:[%@!]\S|i\d+[ *]|(?:label|ptr|double|float|store|call|tail|br|ret|switch|invoke) |[{\[<] ?[\d{i])"
@@ -64,8 +68,12 @@ RULES = (
         "Terminator found in the middle of a basic block!",
         "Referring to an instruction in another function!",
     ),
-    Rule(Role.COMPLAINT, ("error: ",), rf"error: (?:\S{{1,200}}: )?(?P<what>(?:{_MLIR}).{{0,300}})"),
-    Rule(Role.MAYBE_COMPLAINT, ("!\n", ".\n  "), rf"^(?P<what>[A-Z][^\n:]{{10,200}}[!.])\n(?={_IR})"),
+    Rule(
+        Role.COMPLAINT, ("error: ",), rf"error: (?:\S{{1,200}}: )?(?P<what>(?:{_MLIR}).{{0,300}})"
+    ),
+    Rule(
+        Role.MAYBE_COMPLAINT, ("!\n", ".\n  "), rf"^(?P<what>[A-Z][^\n:]{{10,200}}[!.])\n(?={_IR})"
+    ),
     _phrases(
         Role.REJECTION,
         "function failed verification",
@@ -81,9 +89,21 @@ RULES = (
     ),
     Rule(Role.COMPILER, ("LLVM ERROR: ",), r"(?P<what>LLVM ERROR: .{0,300})"),
     # LLVM.jl turns LLVM's fatal errors into exceptions.
-    Rule(Role.COMPILER, ("handle_error(",), r"(?P<what>LLVM error: .{0,300})\n *Stacktrace:\n +\[1\] handle_error\("),
-    Rule(Role.COMPILER, ("Unreachable reached",), r"(?P<what>Unreachable reached) at (?:0x)?[0-9a-fA-F]{4}"),
-    Rule(Role.COMPILER, ("UNREACHABLE executed",), r"^(?P<what>(?:.{1,200}\n)?UNREACHABLE executed)(?: at |!)"),
+    Rule(
+        Role.COMPILER,
+        ("handle_error(",),
+        r"(?P<what>LLVM error: .{0,300})\n *Stacktrace:\n +\[1\] handle_error\(",
+    ),
+    Rule(
+        Role.COMPILER,
+        ("Unreachable reached",),
+        r"(?P<what>Unreachable reached) at (?:0x)?[0-9a-fA-F]{4}",
+    ),
+    Rule(
+        Role.COMPILER,
+        ("UNREACHABLE executed",),
+        r"^(?P<what>(?:.{1,200}\n)?UNREACHABLE executed)(?: at |!)",
+    ),
     _phrases(Role.COMPILER, "internal compiler error: "),
     Rule(
         Role.INTERNAL,
@@ -91,15 +111,35 @@ RULES = (
         r"(?P<what>Internal error: (?:encountered unexpected error|during type inference|stack overflow in).{0,300})",
         after=4,
     ),
-    Rule(Role.COMPILER_DUMP, ("Stack dump:",), r"^Stack dump:\n0\.\s", after=12, skip=r"\d+\.\s|Stack dump"),
+    Rule(
+        Role.COMPILER_DUMP,
+        ("Stack dump:",),
+        r"^Stack dump:\n0\.\s",
+        after=12,
+        skip=r"\d+\.\s|Stack dump",
+    ),
     Rule(Role.ASSERTION, ("' failed",), r"(?P<what>Assertion [`'].{1,500}' failed)", after=0),
-    Rule(Role.ASSERTION, ("Assertion failed: ",), r"(?P<what>Assertion failed: .{1,500}?), (?:function|file) ", 0),
+    Rule(
+        Role.ASSERTION,
+        ("Assertion failed: ",),
+        r"(?P<what>Assertion failed: .{1,500}?), (?:function|file) ",
+        0,
+    ),
     Rule(Role.ASSERTION, ("Check failed: ",), r"\] +(?P<what>Check failed: .{1,300})", after=0),
-    Rule(Role.HEAP, ("GC error (probable",), r"(?P<what>GC error \(probable corruption\))", after=1),
+    Rule(
+        Role.HEAP, ("GC error (probable",), r"(?P<what>GC error \(probable corruption\))", after=1
+    ),
     # "signal (11): " up to Julia 1.8, "[pid] signal (11.1): " on 1.9 and 1.10, then "[pid] signal 11 (1): ".
     # On macOS, the part in brackets may be missing.
-    Rule(Role.SIGNAL, ("signal ",), r"^(?:\[\d+\] )?signal \(?(?P<what>\d{1,2})(?:\.-?\d+\)|\)| \(-?\d+\))?: ", 40),
-    Rule(Role.SIGNAL, ("EXCEPTION_ACCESS",), r"^Exception: EXCEPTION_(?P<what>ACCESS)_VIOLATION", 40),
+    Rule(
+        Role.SIGNAL,
+        ("signal ",),
+        r"^(?:\[\d+\] )?signal \(?(?P<what>\d{1,2})(?:\.-?\d+\)|\)| \(-?\d+\))?: ",
+        40,
+    ),
+    Rule(
+        Role.SIGNAL, ("EXCEPTION_ACCESS",), r"^Exception: EXCEPTION_(?P<what>ACCESS)_VIOLATION", 40
+    ),
     Rule(
         Role.SIGNAL,
         ("Fatal Python error: ", "Windows fatal exception: "),
@@ -125,16 +165,34 @@ RULES = (
     ),
     # IPython's, whose frames are not indented.
     Rule(
-        Role.EXCEPTION, (" Traceback (most",), r"^\w+ +Traceback \(most recent call last\)$", 1, r"(?![\w.]+(?:: |:?$))"
+        Role.EXCEPTION,
+        (" Traceback (most",),
+        r"^\w+ +Traceback \(most recent call last\)$",
+        1,
+        r"(?![\w.]+(?:: |:?$))",
     ),
     # pytest's, which follows the source line, and has an E ahead of each of its own.
     Rule(Role.EXCEPTION, ("\nE   ",), r'^[> ].*\nE {3,}(?P<what>(?!File ")\S.{0,500})', after=0),
-    Rule(Role.EXCEPTION, ("Error: ",), r"^E? +\^+\n(?:E +)?(?P<what>(?:Syntax|Indentation|Tab)Error: .{0,500})", 0),
-    Rule(Role.EXCEPTION, ("ERROR: LoadError: ",), r"ERROR: (?P<what>LoadError: .{0,1000})", after=6),
     Rule(
-        Role.WRAPPED, ("nested task error: ", "caused by: "), r"^ *(?:nested task error|caused by): (?P<what>.{1,999})"
+        Role.EXCEPTION,
+        ("Error: ",),
+        r"^E? +\^+\n(?:E +)?(?P<what>(?:Syntax|Indentation|Tab)Error: .{0,500})",
+        0,
     ),
-    Rule(Role.CHAINED, ("was the direct cause",), r"^The above exception was the direct cause", after=0),
+    Rule(
+        Role.EXCEPTION, ("ERROR: LoadError: ",), r"ERROR: (?P<what>LoadError: .{0,1000})", after=6
+    ),
+    Rule(
+        Role.WRAPPED,
+        ("nested task error: ", "caused by: "),
+        r"^ *(?:nested task error|caused by): (?P<what>.{1,999})",
+    ),
+    Rule(
+        Role.CHAINED,
+        ("was the direct cause",),
+        r"^The above exception was the direct cause",
+        after=0,
+    ),
     Rule(Role.ERROR_LINE, ("ERROR: ",), r"^ERROR: (?P<what>.{1,1000})", after=6),
     Rule(
         Role.TEST,
@@ -145,10 +203,14 @@ RULES = (
     Rule(Role.TEST, ("Test Failed at ",), r"Test Failed at .*\n +Expression: (?P<what>.{1,500})"),
 )
 
-TEST_TALLY = re.compile(r"Some tests did not pass: |(?:There was an error|Package \S+ errored) during testing")
+TEST_TALLY = re.compile(
+    r"Some tests did not pass: |(?:There was an error|Package \S+ errored) during testing"
+)
 """What ends a Julia process whose tests have failed, whatever the cause."""
 
-KEEP_LATEST = frozenset({Role.EXCEPTION, Role.WRAPPED, Role.CHAINED, Role.ERROR_LINE, Role.SIGNAL, Role.ASSERTION})
+KEEP_LATEST = frozenset(
+    {Role.EXCEPTION, Role.WRAPPED, Role.CHAINED, Role.ERROR_LINE, Role.SIGNAL, Role.ASSERTION}
+)
 """Roles whose last few matches count. For the others, the first match is the cause and the rest follow from it."""
 
 COMPILER_SOURCE = re.compile(

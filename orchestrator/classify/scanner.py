@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from orchestrator.classify.rules import KEEP_LATEST, RULES, Role, Rule
 
-_ANSI = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|\([0-~])")
+_ANSI = re.compile(
+    r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|\([0-~])"
+)
 _LONGEST_HELD = 2**18
 """A line that grows past this is passed on in pieces."""
 _CONTEXT = 4096
@@ -55,7 +57,9 @@ class Finding:
     @property
     def line(self) -> str:
         """However long the line, the match is near the start of this."""
-        return (self.before if len(self.before) <= _LEAD else f"{self.before[:_LEAD]} ... ") + self.rest
+        return (
+            self.before if len(self.before) <= _LEAD else f"{self.before[:_LEAD]} ... "
+        ) + self.rest
 
     @property
     def lines(self) -> list[str]:
@@ -116,13 +120,22 @@ class Scanner:
         matches = rule.regex.finditer(block)
         for match in deque(matches, maxlen=_LATEST) if latest else matches:
             start = max(block.rfind("\n", 0, match.start()) + 1, match.start() - _LINE)
-            if (found and base + match.start() <= found[-1].offset) or _is_quoted_source(block[start : match.start()]):
+            if (found and base + match.start() <= found[-1].offset) or _is_quoted_source(
+                block[start : match.start()]
+            ):
                 continue
             end = block.find("\n", match.end() - 1)
             end = len(block) if end < 0 else end
-            before, rest = block[start : match.start()], block[match.start() : min(end, match.end() + _LINE)]
+            before, rest = (
+                block[start : match.start()],
+                block[match.start() : min(end, match.end() + _LINE)],
+            )
             finding = Finding(
-                rule, base + match.start(), match.groupdict().get("what") or "", before.lstrip("\0"), rest
+                rule,
+                base + match.start(),
+                match.groupdict().get("what") or "",
+                before.lstrip("\0"),
+                rest,
             )
             found.append(finding)
             if finding.take(block, end + 1):
@@ -132,5 +145,7 @@ class Scanner:
 
     def findings(self, *roles: Role) -> list[Finding]:
         """The findings in these roles, in the order of the output."""
-        chosen = (each for rule, found in self._found.items() if rule.role in roles for each in found)
+        chosen = (
+            each for rule, found in self._found.items() if rule.role in roles for each in found
+        )
         return sorted(chosen, key=lambda finding: finding.offset)

@@ -7,8 +7,8 @@ from orchestrator.classify.outcome import Observation
 from orchestrator.classify.output import Output
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.models import Symptom
-from orchestrator.spec.versions import ranges_hold
-from orchestrator.vocabulary import Expect, Outcome, Verdict
+from orchestrator.support.vocabulary import Expect, Outcome, Verdict
+from orchestrator.versions.releases import ranges_hold
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ def patterns_of(cell: Cell) -> set[str]:
 
 def judge(cell: Cell, seen: Observation, output: Output, versions: Mapping[str, str]) -> Judgement:
     def shows(symptom: Symptom) -> bool:
-        return symptom.outcome is seen.outcome and (symptom.match is None or output.matched(symptom.match))
+        return symptom.outcome is seen.outcome and (
+            symptom.match is None or output.matched(symptom.match)
+        )
 
     if seen.outcome in (Outcome.PASS, Outcome.EXPECTED_ERROR):
         return Judgement(Verdict.CORRECT)
@@ -39,9 +41,13 @@ def judge(cell: Cell, seen: Observation, output: Output, versions: Mapping[str, 
     for index, symptom in enumerate(cell.bug):
         if shows(symptom):
             return Judgement(Verdict.REPRODUCED, index)
-    known = any(shows(entry) and ranges_hold(entry.versions, versions) for entry in cell.case.spec.known)
+    known = any(
+        shows(entry) and ranges_hold(entry.versions, versions) for entry in cell.case.spec.known
+    )
     return Judgement(Verdict.DIFFERENT, known=known)
 
 
 def is_as_expected(judgement: Judgement, expected: Expect) -> bool:
-    return judgement.known or judgement.verdict is (Verdict.REPRODUCED if expected is Expect.BUG else Verdict.CORRECT)
+    return judgement.known or judgement.verdict is (
+        Verdict.REPRODUCED if expected is Expect.BUG else Verdict.CORRECT
+    )

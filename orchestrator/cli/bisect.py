@@ -2,30 +2,41 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.bisect.affects import write_affects
-from orchestrator.bisect.axis import Limits
-from orchestrator.bisect.bisection import Bisection
-from orchestrator.bisect.question import Question
 from orchestrator.cli import options
 from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import Engine
-from orchestrator.errors import UsageError
+from orchestrator.features.bisect.affects import write_affects
+from orchestrator.features.bisect.axis import Limits
+from orchestrator.features.bisect.bisection import Bisection
+from orchestrator.features.bisect.question import Question
 from orchestrator.report import bisection, terminal
 from orchestrator.report.progress import ProbeProgress
 from orchestrator.spec.cells import moves_by_case
 from orchestrator.spec.models import BASE
-from orchestrator.spec.versions import short
-from orchestrator.vocabulary import Deps, Exit, Verdict
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Deps, Exit, Verdict
+from orchestrator.versions.releases import short
 
 Over = Annotated[
-    str, typer.Option("--over", metavar="NAME", help="A package, direct or not; or julia, python or date.")
+    str,
+    typer.Option(
+        "--over", metavar="NAME", help="A package, direct or not; or julia, python or date."
+    ),
 ]
-From = Annotated[str | None, typer.Option("--from", metavar="V", help="The oldest version to look at.")]
+From = Annotated[
+    str | None, typer.Option("--from", metavar="V", help="The oldest version to look at.")
+]
 To = Annotated[str | None, typer.Option("--to", metavar="V", help="The newest version to look at.")]
 All = Annotated[bool, typer.Option("--all", help="Probe every version, and infer none.")]
-Repo = Annotated[str | None, typer.Option("--repo", metavar="URL", help="Narrow each boundary to one commit of this.")]
+Repo = Annotated[
+    str | None,
+    typer.Option("--repo", metavar="URL", help="Narrow each boundary to one commit of this."),
+]
 Write = Annotated[bool, typer.Option("--write", help="Record the answer as `affects` in the case.")]
-Markdown = Annotated[str | None, typer.Option("--markdown", metavar="FILE", help="Write the answer for a bug report.")]
+Markdown = Annotated[
+    str | None,
+    typer.Option("--markdown", metavar="FILE", help="Write the answer for a bug report."),
+]
 
 
 def command(
@@ -66,9 +77,14 @@ def command(
     console = terminal.make_console(stderr=STDOUT in (json_file, markdown))
     bisection.print_answer(console, answer)
     if not answer.timeline:
-        raise typer.Exit(Exit.UNTESTED if answer.probes[0].verdict is Verdict.UNTESTED else Exit.UNEXPECTED)
+        raise typer.Exit(
+            Exit.UNTESTED if answer.probes[0].verdict is Verdict.UNTESTED else Exit.UNEXPECTED
+        )
     if write:
         over_commits = short(answer.pin) != answer.pin
         terminal.say(
-            console, "nothing was written: `affects` takes releases" if over_commits else write_affects(case, answer)
+            console,
+            "nothing was written: `affects` takes releases"
+            if over_commits
+            else write_affects(case, answer),
         )

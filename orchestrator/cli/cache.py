@@ -5,17 +5,22 @@ import typer
 from rich.filesize import decimal
 
 from orchestrator.envs import pruning
-from orchestrator.errors import UsageError
-from orchestrator.files import home
 from orchestrator.report import terminal
 from orchestrator.spec.values import parse_duration, parse_size
+from orchestrator.support.errors import UsageError
+from orchestrator.support.files import home
 
 T = TypeVar("T")
 
-Action = Annotated[Literal["show", "prune"], typer.Argument(help="Show the sizes, or remove entries.")]
-MaxSize = Annotated[str | None, typer.Option("--max-size", metavar="SIZE", help="Prune down to this, such as 5GiB.")]
+Action = Annotated[
+    Literal["show", "prune"], typer.Argument(help="Show the sizes, or remove entries.")
+]
+MaxSize = Annotated[
+    str | None, typer.Option("--max-size", metavar="SIZE", help="Prune down to this, such as 5GiB.")
+]
 OlderThan = Annotated[
-    str | None, typer.Option("--older-than", metavar="AGE", help="Prune what is unused for, say, 30d.")
+    str | None,
+    typer.Option("--older-than", metavar="AGE", help="Prune what is unused for, say, 30d."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")]
 
@@ -34,14 +39,22 @@ def _show() -> None:
             terminal.add_row(table, kind, str(len(chosen)), decimal(pruning.size_of(chosen)))
     console = terminal.make_console()
     console.print(table)
-    terminal.say(console, f"{decimal(pruning.size_of(everything))} in {home()}, counting shared files once")
+    terminal.say(
+        console, f"{decimal(pruning.size_of(everything))} in {home()}, counting shared files once"
+    )
 
 
 def command(
-    action: Action = "show", max_size: MaxSize = None, older_than: OlderThan = None, dry_run: DryRun = False
+    action: Action = "show",
+    max_size: MaxSize = None,
+    older_than: OlderThan = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Show the cache's size, or prune it. What a running command uses, and the history, are never removed."""
-    size, age = _limit("--max-size", max_size, parse_size), _limit("--older-than", older_than, parse_duration)
+    size, age = (
+        _limit("--max-size", max_size, parse_size),
+        _limit("--older-than", older_than, parse_duration),
+    )
     if (action == "prune") != (size is not None or age is not None):
         raise UsageError("to prune, use `repro cache prune` with --max-size, --older-than or both")
     if action == "show":

@@ -9,13 +9,15 @@ import typer
 from orchestrator.classify.log import classify_log
 from orchestrator.cli import options
 from orchestrator.cli.output import STDOUT, emit
-from orchestrator.errors import UsageError
 from orchestrator.report.words import OUTCOMES, printable
+from orchestrator.support.errors import UsageError
 
 Log = Annotated[str, typer.Argument(metavar="LOG", help="A file with a run's output; - is stdin.")]
 ExitCode = Annotated[
     int | None,
-    typer.Option("--exit-code", metavar="N", help="As a shell or Python gives it: 139 or -11. Else inferred."),
+    typer.Option(
+        "--exit-code", metavar="N", help="As a shell or Python gives it: 139 or -11. Else inferred."
+    ),
 ]
 
 
@@ -28,7 +30,10 @@ def command(log: Log, exit_code: ExitCode = None, json_file: options.JsonFile = 
         raise UsageError(f"{log} cannot be read: {error.strerror}") from None
     emit(
         json_file,
-        json.dumps({"outcome": seen.outcome, "signature": seen.signature, "evidence": seen.evidence}, indent=1),
+        json.dumps(
+            {"outcome": seen.outcome, "signature": seen.signature, "evidence": seen.evidence},
+            indent=1,
+        ),
     )
     if json_file != STDOUT:
         lines = [

@@ -5,19 +5,21 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from orchestrator import files
 from orchestrator.cli import options
 from orchestrator.cli.output import STDOUT, check_writable, emit
-from orchestrator.errors import UsageError, did_you_mean
 from orchestrator.report import terminal, words
 from orchestrator.report.changes import kind_name
 from orchestrator.spec.catalog import cases_folder, locate
-from orchestrator.store.baseline import Kind, cell_key, kind_of
+from orchestrator.store.baseline import ChangeKind, cell_key, kind_of
 from orchestrator.store.history import History
 from orchestrator.store.result import Result
 from orchestrator.store.results_file import ResultsFile
+from orchestrator.support import files
+from orchestrator.support.errors import UsageError, did_you_mean
 
-Limit = Annotated[int | None, typer.Option("--limit", metavar="N", min=1, help="Only the newest N results.")]
+Limit = Annotated[
+    int | None, typer.Option("--limit", metavar="N", min=1, help="Only the newest N results.")
+]
 
 
 def _case_name(given: str, root: Path | None, known: Sequence[str]) -> str:
@@ -39,18 +41,23 @@ def _changes(results: Sequence[Result]) -> list[str]:
     names = []
     for result in reversed(results):
         kind = kind_of(latest.get(cell_key(result)), result)
-        names.append(kind_name(kind) if kind and kind is not Kind.NEW else "")
+        names.append(kind_name(kind) if kind and kind is not ChangeKind.NEW else "")
         latest[cell_key(result)] = result
     return names[::-1]
 
 
 def command(
-    name: options.CaseName, root: options.Root = None, limit: Limit = None, json_file: options.JsonFile = None
+    name: options.CaseName,
+    root: options.Root = None,
+    limit: Limit = None,
+    json_file: options.JsonFile = None,
 ) -> None:
     """Show a case's saved results, newest first."""
     check_writable(json_file)
     errors, console = terminal.make_console(stderr=True), terminal.make_console()
-    history = History(files.home(), lambda message: terminal.say(errors, f"note: {message}", "yellow"))
+    history = History(
+        files.home(), lambda message: terminal.say(errors, f"note: {message}", "yellow")
+    )
     case = _case_name(name, root, history.cases())
     every = history.of_case(case)
     results = every[:limit]
@@ -58,10 +65,20 @@ def command(
         emit(json_file, ResultsFile(results=tuple(results)).model_dump_json(indent=1))
     if json_file == STDOUT:
         return
-    table = terminal.make_table("finished (UTC)", "cell", "versions", "verdict", "what happened", "change")
+    table = terminal.make_table(
+        "finished (UTC)", "cell", "versions", "verdict", "what happened", "change"
+    )
     for result, change in zip(results, _changes(every), strict=False):
         finished = f"{result.finished:%Y-%m-%d %H:%M}" if result.finished else ""
         verdict = Text(words.standing(result), terminal.style_of(result))
         cell = result.label.removeprefix(f"{case}/")
-        terminal.add_row(table, finished, cell, words.pinned(result), verdict, words.what_happened(result), change)
+        terminal.add_row(
+            table,
+            finished,
+            cell,
+            words.pinned(result),
+            verdict,
+            words.what_happened(result),
+            change,
+        )
     console.print(table if results else Text(words.one_line(f"{case} has no results yet")))

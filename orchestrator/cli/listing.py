@@ -6,7 +6,7 @@ from orchestrator.report.words import one_line
 from orchestrator.spec.case import Case
 from orchestrator.spec.catalog import select
 from orchestrator.spec.request import make_request
-from orchestrator.vocabulary import Deps
+from orchestrator.support.vocabulary import Deps
 
 
 def _row(case: Case) -> dict[str, object]:
@@ -29,7 +29,9 @@ def command(
     """List the cases."""
     cases = select(names or (), tags or (), root)
     if json_file:
-        emit(json_file, json.dumps({"format": 1, "cases": [_row(case) for case in cases]}, indent=1))
+        emit(
+            json_file, json.dumps({"format": 1, "cases": [_row(case) for case in cases]}, indent=1)
+        )
     if json_file != STDOUT:
         # Plain padding: a rich table of a thousand cases takes longer than loading them.
         width = max(len(case.name) for case in cases)

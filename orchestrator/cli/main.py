@@ -14,9 +14,9 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from orchestrator.errors import EnvError, ReproError
-from orchestrator.text import clip
-from orchestrator.vocabulary import Exit
+from orchestrator.support.errors import EnvError, ReproError
+from orchestrator.support.text import clip
+from orchestrator.support.vocabulary import Exit
 
 COMMANDS = {
     "run": "run",
@@ -49,16 +49,22 @@ def _version(asked: bool) -> None:
 
 
 def _top(
-    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Reproduce compiler and library bugs in pinned Python and Julia environments."""
 
 
 def make_app(args: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, callback=_top)
+    app = typer.Typer(
+        no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, callback=_top
+    )
     # Only the command that is asked for is imported: every run pays for start-up.
     for name in [args[0]] if args and args[0] in COMMANDS else COMMANDS:
-        command: Callable[..., Any] = importlib.import_module(f"orchestrator.cli.{COMMANDS[name]}").command
+        command: Callable[..., Any] = importlib.import_module(
+            f"orchestrator.cli.{COMMANDS[name]}"
+        ).command
         app.command(name)(command)
     return app
 
@@ -85,7 +91,9 @@ def _dispatch(args: Sequence[str]) -> int:
         return error.exit_code
     except Exception:
         traceback.print_exc()
-        print("error: this is a fault in repro-orchestrator itself; please report it", file=sys.stderr)
+        print(
+            "error: this is a fault in repro-orchestrator itself; please report it", file=sys.stderr
+        )
         return Exit.FAULT
     return Exit.OK
 

@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.ci.shards import parse_shard, take
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import strict_by_default
-from orchestrator.errors import UsageError
+from orchestrator.features.ci.shards import parse_shard, take
 from orchestrator.report import overview, terminal
 from orchestrator.spec.catalog import select
 from orchestrator.spec.cells import Cell
@@ -19,16 +18,28 @@ from orchestrator.spec.matrix import matrix_cells, parse_axes
 from orchestrator.store.merge import Merged, read_any
 from orchestrator.store.result import Result
 from orchestrator.store.results_file import read_results
-from orchestrator.vocabulary import Deps
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Deps
 
 Axes = Annotated[
     list[str] | None,
-    typer.Option("--with", metavar="NAME=V1,V2", help="Versions to try, in place of the matrix's own for that name."),
+    typer.Option(
+        "--with",
+        metavar="NAME=V1,V2",
+        help="Versions to try, in place of the matrix's own for that name.",
+    ),
 ]
-OneShard = Annotated[str | None, typer.Option("--shard", metavar="I/N", help="Run one of N shards, counting from 1.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Reuse the history's results for identical cells.")]
+OneShard = Annotated[
+    str | None, typer.Option("--shard", metavar="I/N", help="Run one of N shards, counting from 1.")
+]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Reuse the history's results for identical cells.")
+]
 Baseline = Annotated[
-    Path | None, typer.Option("--baseline", metavar="FILE", help="Earlier results; only a changed verdict exits 1.")
+    Path | None,
+    typer.Option(
+        "--baseline", metavar="FILE", help="Earlier results; only a changed verdict exits 1."
+    ),
 ]
 
 
@@ -51,12 +62,16 @@ def check_apart(inputs: Sequence[Path | None], targets: Sequence[str | None]) ->
     for target in targets:
         if target is not None and target != STDOUT:
             if (path := Path(target).resolve()) in taken:
-                raise UsageError(f"cannot write {target}: it is one of the inputs, or another output")
+                raise UsageError(
+                    f"cannot write {target}: it is one of the inputs, or another output"
+                )
             taken.add(path)
 
 
 @contextlib.contextmanager
-def _adding_changes(json_file: str | None, baseline: Sequence[Result] | None) -> Iterator[str | None]:
+def _adding_changes(
+    json_file: str | None, baseline: Sequence[Result] | None
+) -> Iterator[str | None]:
     """Where a run should save its results so that they reach `json_file` with their changes, even if interrupted."""
     if json_file is None or baseline is None:
         yield json_file
@@ -93,10 +108,14 @@ def command(
     earlier = read_results(baseline).results if baseline else None
     check_apart([baseline], [json_file])
     with _adding_changes(json_file, earlier) as target:
-        run = Merged(results=tuple(execute(cells, jobs, target, reuse=resume, sandbox=sandbox, shard=label)))
+        run = Merged(
+            results=tuple(execute(cells, jobs, target, reuse=resume, sandbox=sandbox, shard=label))
+        )
     console = terminal.make_console(stderr=json_file == STDOUT)
     if not cells:
-        terminal.say(console, f"shard {shard} has no cells: there are more shards than environments")
+        terminal.say(
+            console, f"shard {shard} has no cells: there are more shards than environments"
+        )
         return
     run = run if earlier is None else run.against(earlier)
     overview.print_grids(console, run.results)

@@ -6,49 +6,82 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from orchestrator.errors import UsageError
 from orchestrator.spec.case import Case
 from orchestrator.spec.catalog import case_folders, cases_folder, select
 from orchestrator.spec.cells import Cell, make_cell, moves_by_case, parse_move
 from orchestrator.spec.values import MAX_REPEAT
-from orchestrator.spec.versions import name_key
-from orchestrator.vocabulary import Deps
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Deps
+from orchestrator.versions.names import name_key
 
 
 def _complete_case(incomplete: str) -> list[str]:
-    return [folder.name for folder in case_folders(cases_folder(None)) if folder.name.startswith(incomplete)]
+    return [
+        folder.name
+        for folder in case_folders(cases_folder(None))
+        if folder.name.startswith(incomplete)
+    ]
 
 
 CaseNames = Annotated[
     list[str] | None,
-    Argument(metavar="[CASE]...", help="Names or paths; all by default.", autocompletion=_complete_case),
+    Argument(
+        metavar="[CASE]...", help="Names or paths; all by default.", autocompletion=_complete_case
+    ),
 ]
-CaseName = Annotated[str, Argument(metavar="CASE", help="A name or a path.", autocompletion=_complete_case)]
-Root = Annotated[Path | None, Option("--cases", metavar="DIR", help="The cases folder; ./cases by default.")]
-Tags = Annotated[list[str] | None, Option("--tag", metavar="T", help="Only cases with one of these tags.")]
-Variants = Annotated[list[str] | None, Option("--variant", metavar="V", help="Only these variants, and the controls.")]
+CaseName = Annotated[
+    str, Argument(metavar="CASE", help="A name or a path.", autocompletion=_complete_case)
+]
+Root = Annotated[
+    Path | None, Option("--cases", metavar="DIR", help="The cases folder; ./cases by default.")
+]
+Tags = Annotated[
+    list[str] | None, Option("--tag", metavar="T", help="Only cases with one of these tags.")
+]
+Variants = Annotated[
+    list[str] | None,
+    Option("--variant", metavar="V", help="Only these variants, and the controls."),
+]
 Variant = Annotated[str, Option("--variant", metavar="V", help="The variant to use.")]
 Moves = Annotated[
     list[str] | None,
-    Option("--with", metavar="NAME=VERSION", help="Move or add a package, or set julia, python or date."),
+    Option(
+        "--with",
+        metavar="NAME=VERSION",
+        help="Move or add a package, or set julia, python or date.",
+    ),
 ]
 DepsMode = Annotated[Deps, Option("--deps", help="What the other packages do when one is moved.")]
 Repeat = Annotated[
-    int | None, Option("--repeat", metavar="N", min=1, max=MAX_REPEAT, help="Make N runs; report the rate.")
+    int | None,
+    Option("--repeat", metavar="N", min=1, max=MAX_REPEAT, help="Make N runs; report the rate."),
 ]
-Jobs = Annotated[int | None, Option("-j", "--jobs", metavar="N", min=1, help="Scripts at once; one a core by default.")]
+Jobs = Annotated[
+    int | None,
+    Option("-j", "--jobs", metavar="N", min=1, help="Scripts at once; one a core by default."),
+]
 Strict = Annotated[
-    bool | None, Option("--strict/--no-strict", help="Exit 3 for unreachable sources too; the default where CI is set.")
+    bool | None,
+    Option(
+        "--strict/--no-strict",
+        help="Exit 3 for unreachable sources too; the default where CI is set.",
+    ),
 ]
-Sandbox = Annotated[bool, Option("--sandbox", help="Run scripts under bubblewrap: no network, no home folder.")]
-JsonFile = Annotated[str | None, Option("--json", metavar="FILE", help="Write JSON to this file; - is stdout.")]
+Sandbox = Annotated[
+    bool, Option("--sandbox", help="Run scripts under bubblewrap: no network, no home folder.")
+]
+JsonFile = Annotated[
+    str | None, Option("--json", metavar="FILE", help="Write JSON to this file; - is stdout.")
+]
 
 
 def parse_moves(texts: Iterable[str] | None) -> dict[str, str]:
     moves: dict[str, tuple[str, str]] = {}
     for name, version in map(parse_move, texts or ()):
         if moves.setdefault(name_key(name), (name, version))[1] != version:
-            raise UsageError(f"--with gives {name} two versions; `repro matrix --with {name}=A,B` runs both")
+            raise UsageError(
+                f"--with gives {name} two versions; `repro matrix --with {name}=A,B` runs both"
+            )
     return dict(moves.values())
 
 
@@ -56,6 +89,8 @@ def one_case(name: str, root: Path | None) -> Case:
     return select([name], root=root)[0]
 
 
-def one_cell(name: str, root: Path | None, variant: str, moves: Iterable[str] | None, deps: Deps) -> Cell:
+def one_cell(
+    name: str, root: Path | None, variant: str, moves: Iterable[str] | None, deps: Deps
+) -> Cell:
     case = one_case(name, root)
     return make_cell(case, variant, moves_by_case([case], parse_moves(moves))[case.name], deps)

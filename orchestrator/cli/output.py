@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from orchestrator.errors import UsageError
-from orchestrator.files import write_whole
+from orchestrator.support.errors import UsageError
+from orchestrator.support.files import write_whole
 
 STDOUT = "-"
 
@@ -19,7 +19,9 @@ def check_writable(*targets: str | Path | None) -> None:
         if path.is_dir():
             raise UsageError(f"cannot write {path}: it is a folder")
         if (existing != path and not existing.is_dir()) or not os.access(existing, os.W_OK):
-            raise UsageError(f"cannot write {path}: {existing} is not a folder that can be written to")
+            raise UsageError(
+                f"cannot write {path}: {existing} is not a folder that can be written to"
+            )
 
 
 def emit(target: str | Path | None, text: str, errors: str = "backslashreplace") -> None:

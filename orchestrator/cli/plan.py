@@ -3,16 +3,20 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.ci.plan import GITHUB_JOBS, plan
 from orchestrator.cli import matrix, options
 from orchestrator.engine.engine import check_locks
-from orchestrator.errors import UsageError
+from orchestrator.features.ci.plan import GITHUB_JOBS, plan
 from orchestrator.report import terminal
 from orchestrator.store.results_file import MAX_SHARDS
-from orchestrator.vocabulary import Deps
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Deps
 
-GitHub = Annotated[bool, typer.Option("--github", help="Print a GitHub Actions job matrix, as one line of JSON.")]
-Shards = Annotated[int, typer.Option("--shards", metavar="N", min=1, max=MAX_SHARDS, help="The most jobs to make.")]
+GitHub = Annotated[
+    bool, typer.Option("--github", help="Print a GitHub Actions job matrix, as one line of JSON.")
+]
+Shards = Annotated[
+    int, typer.Option("--shards", metavar="N", min=1, max=MAX_SHARDS, help="The most jobs to make.")
+]
 
 
 def command(
@@ -27,7 +31,9 @@ def command(
 ) -> None:
     """Split a matrix into CI jobs, without building anything. Give `repro matrix --shard` the same selection."""
     if github and shards > GITHUB_JOBS:
-        raise UsageError(f"--shards {shards}: GitHub makes at most {GITHUB_JOBS} jobs from a matrix")
+        raise UsageError(
+            f"--shards {shards}: GitHub makes at most {GITHUB_JOBS} jobs from a matrix"
+        )
     cells = matrix.selected_cells(names, root, tags, variants, axes, deps)
     check_locks(cells)  # once here, and not in every job
     jobs = plan(cells, shards)

@@ -9,26 +9,36 @@ import typer
 from orchestrator.cli import options
 from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import Engine
-from orchestrator.errors import UsageError
-from orchestrator.reduce.judge import Judge
-from orchestrator.reduce.reduction import Reduction
+from orchestrator.features.reduce.judge import Judge
+from orchestrator.features.reduce.reduction import Reduction
 from orchestrator.report import terminal
 from orchestrator.report.reduction import QuietProgress, describe
 from orchestrator.report.words import plural
 from orchestrator.spec.cells import Cell, make_cell
 from orchestrator.spec.models import BASE
 from orchestrator.spec.values import parse_duration
-from orchestrator.vocabulary import Deps
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Deps
 
 Out = Annotated[
-    str | None, typer.Option("--out", metavar="FILE", help="Where the script goes; CASE.reduced.py or .jl by default.")
+    str | None,
+    typer.Option(
+        "--out", metavar="FILE", help="Where the script goes; CASE.reduced.py or .jl by default."
+    ),
 ]
 MaxTime = Annotated[
-    str | None, typer.Option("--max-time", metavar="TIME", help="Stop with the best so far after this: 90, 10m, 1h.")
+    str | None,
+    typer.Option(
+        "--max-time", metavar="TIME", help="Stop with the best so far after this: 90, 10m, 1h."
+    ),
 ]
 CorrectWith = Annotated[
     list[str] | None,
-    typer.Option("--correct-with", metavar="NAME=VERSION", help="Keep only cuts that are still correct on this."),
+    typer.Option(
+        "--correct-with",
+        metavar="NAME=VERSION",
+        help="Keep only cuts that are still correct on this.",
+    ),
 ]
 
 
@@ -42,7 +52,9 @@ def _deadline(max_time: str | None) -> float | None:
 def _default_out(cell: Cell) -> str:
     out = f"{cell.case_name}.reduced{Path(cell.script).suffix}"
     if os.path.lexists(out):
-        raise UsageError(f"{out} exists already; name it with --out to replace it, or name another file")
+        raise UsageError(
+            f"{out} exists already; name it with --out to replace it, or name another file"
+        )
     return out
 
 
@@ -56,7 +68,9 @@ def _check_targets(cell: Cell, out: str, json_file: str | None) -> None:
     own += case.project.folder.iterdir() if case.project else ()
     for path in filter(Path.exists, paths):
         if any(each.exists() and path.samefile(each) for each in own):
-            raise UsageError(f"{path} is one of the case's own files, which reduce never changes; name another")
+            raise UsageError(
+                f"{path} is one of the case's own files, which reduce never changes; name another"
+            )
 
 
 def command(
@@ -82,7 +96,10 @@ def command(
     def save(source: str) -> None:
         if target != STDOUT:
             emit(target, source, errors="surrogateescape")
-        print(f"... {plural(len(source.splitlines()), 'line')} after {plural(judge.runs, 'run')}", file=sys.stderr)
+        print(
+            f"... {plural(len(source.splitlines()), 'line')} after {plural(judge.runs, 'run')}",
+            file=sys.stderr,
+        )
 
     progress = QuietProgress()
     engine = Engine(jobs, progress, sandbox=sandbox, keep=False)
@@ -97,4 +114,6 @@ def command(
                 emit(STDOUT, summary.script)
             emit(json_file, summary.model_dump_json(indent=1))
             console = terminal.make_console(stderr=STDOUT in (target, json_file))
-            terminal.say(console, "\n".join(describe(summary, "stdout" if target == STDOUT else target)))
+            terminal.say(
+                console, "\n".join(describe(summary, "stdout" if target == STDOUT else target))
+            )

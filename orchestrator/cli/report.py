@@ -6,17 +6,23 @@ import typer
 from orchestrator.cli import matrix, options
 from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import strict_by_default
-from orchestrator.errors import UsageError
 from orchestrator.report import overview, terminal, words
 from orchestrator.report.html import html
 from orchestrator.report.junit import junit
 from orchestrator.report.summary import summary
 from orchestrator.store.merge import Merged, merge
 from orchestrator.store.results_file import read_results
+from orchestrator.support.errors import UsageError
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The JSON of runs, shards and bisects.")]
-Html = Annotated[str | None, typer.Option("--html", metavar="FILE", help="Write one self-contained page.")]
-Markdown = Annotated[str | None, typer.Option("--markdown", metavar="FILE", help="Write Markdown; - is stdout.")]
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="The JSON of runs, shards and bisects.")
+]
+Html = Annotated[
+    str | None, typer.Option("--html", metavar="FILE", help="Write one self-contained page.")
+]
+Markdown = Annotated[
+    str | None, typer.Option("--markdown", metavar="FILE", help="Write Markdown; - is stdout.")
+]
 JUnit = Annotated[str | None, typer.Option("--junit", metavar="FILE", help="Write JUnit XML.")]
 
 
@@ -27,7 +33,9 @@ def _json(merged: Merged) -> str:
 def _print(merged: Merged, *, grids: bool, stderr: bool) -> None:
     console = terminal.make_console(stderr=stderr)
     for file in merged.bisections:
-        terminal.say(console, words.one_line(f"{file.case}, over {file.over}: {' '.join(file.summary)}"))
+        terminal.say(
+            console, words.one_line(f"{file.case}, over {file.over}: {' '.join(file.summary)}")
+        )
     if grids:
         overview.print_grids(console, merged.results)
     if merged.results or not merged.bisections:
@@ -55,5 +63,7 @@ def command(
             emit(target, render(merged))
     _print(merged, grids=not any(targets), stderr=STDOUT in targets)
     if merged.incomplete:
-        raise UsageError("\n".join(f"the results are incomplete: {gap}" for gap in merged.incomplete))
+        raise UsageError(
+            "\n".join(f"the results are incomplete: {gap}" for gap in merged.incomplete)
+        )
     raise typer.Exit(merged.exit_code(strict=strict_by_default() if strict is None else strict))

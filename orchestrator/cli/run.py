@@ -6,19 +6,22 @@ from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.output import STDOUT
 from orchestrator.engine.engine import strict_by_default
-from orchestrator.errors import UsageError
 from orchestrator.report import terminal
 from orchestrator.spec.catalog import select
 from orchestrator.spec.cells import pinned_cells
 from orchestrator.spec.models import BASE
 from orchestrator.store.result import exit_code
-from orchestrator.vocabulary import Deps, Verdict
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Deps, Verdict
 
 _FOR_GIT = {Verdict.CORRECT: 0, Verdict.REPRODUCED: 1}
 _SKIP = 125
 
 GitBisect = Annotated[
-    bool, typer.Option("--git-bisect", help="For `git bisect run`: exit 0 if correct, 1 if reproduced, else 125.")
+    bool,
+    typer.Option(
+        "--git-bisect", help="For `git bisect run`: exit 0 if correct, 1 if reproduced, else 125."
+    ),
 ]
 
 
@@ -38,7 +41,9 @@ def command(
 ) -> None:
     """Run every variant at its pins. Cases tagged slow run only when named or asked for by tag."""
     cases = select(names or (), tags or (), root, slow=False)
-    cells = pinned_cells(cases, variants or ([BASE] if git_bisect else ()), options.parse_moves(moves), deps, repeat)
+    cells = pinned_cells(
+        cases, variants or ([BASE] if git_bisect else ()), options.parse_moves(moves), deps, repeat
+    )
     if git_bisect and sum(not cell.control for cell in cells) != 1:
         raise UsageError("--git-bisect judges one cell: name one case, and at most one --variant")
     results = execute(cells, jobs, json_file, sandbox=sandbox, forecast=True)

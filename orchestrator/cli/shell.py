@@ -8,14 +8,15 @@ import typer
 
 from orchestrator.cli import options
 from orchestrator.engine.engine import Engine, check_locks
-from orchestrator.export.session import enter
+from orchestrator.features.shell import enter
 from orchestrator.report import terminal
 from orchestrator.report.progress import Progress
 from orchestrator.spec.models import BASE
-from orchestrator.vocabulary import Deps
+from orchestrator.support.vocabulary import Deps
 
 Command = Annotated[
-    list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="What to run there; your shell by default.")
+    list[str] | None,
+    typer.Argument(metavar="[-- COMMAND...]", help="What to run there; your shell by default."),
 ]
 
 
@@ -37,6 +38,8 @@ def command(
         say("note: the case asks for a sandbox, but nothing that is run from here is confined")
     if not argv:
         program, *words = environment.command(Path(cell.script), cell.args, cell.flags)
-        say(f"{cell.label}: {cell.request}. These are copies of its files; `exit` leaves. The cell runs:")
+        say(
+            f"{cell.label}: {cell.request}. These are copies of its files; `exit` leaves. The cell runs:"
+        )
         say(f"  {shlex.join([Path(program).name, *words])}")
     raise typer.Exit(enter(cell, environment, argv or [os.environ.get("SHELL") or "/bin/sh"], say))

@@ -13,13 +13,13 @@ from orchestrator.classify.outcome import Observation, observe
 from orchestrator.classify.output import Output
 from orchestrator.classify.verdict import Judgement, judge, patterns_of
 from orchestrator.envs.environment import Environment
-from orchestrator.errors import EnvError
 from orchestrator.process import resources, runner
+from orchestrator.process.regex import Searcher
 from orchestrator.process.sandbox import Sandbox
-from orchestrator.process.search import Searcher
 from orchestrator.process.transcript import Transcript
 from orchestrator.spec.cells import Cell
-from orchestrator.vocabulary import Cause, Stream
+from orchestrator.support.errors import EnvError
+from orchestrator.support.vocabulary import Cause, Stream
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ def lay_out(cell: Cell, folder: Path) -> Path:
 
 
 @contextlib.contextmanager
-def staged(cell: Cell, environment: Environment, bubblewrap: Path | None) -> Iterator[runner.Launch]:
+def staged(
+    cell: Cell, environment: Environment, bubblewrap: Path | None
+) -> Iterator[runner.Launch]:
     """The launch of a cell's script, among copies of its files. They are deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="repro-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
@@ -60,7 +62,9 @@ def staged(cell: Cell, environment: Environment, bubblewrap: Path | None) -> Ite
         )
 
 
-def attempt(cell: Cell, environment: Environment, bubblewrap: Path | None, cancel: threading.Event) -> Attempt:
+def attempt(
+    cell: Cell, environment: Environment, bubblewrap: Path | None, cancel: threading.Event
+) -> Attempt:
     """With `bubblewrap`, the script is confined."""
     patterns, transcript = patterns_of(cell), Transcript()
 
@@ -76,6 +80,10 @@ def attempt(cell: Cell, environment: Environment, bubblewrap: Path | None, cance
     except TimeoutError as error:
         raise EnvError(Cause.BROKEN, str(error), transcript.text()) from None
     except OSError as error:
-        raise EnvError(Cause.BROKEN, f"the script could not be run: {error}", transcript.text()) from None
+        raise EnvError(
+            Cause.BROKEN, f"the script could not be run: {error}", transcript.text()
+        ) from None
     seen = observe(output, raw.exit_code, raw.stopped, cell.correct)
-    return Attempt(raw, seen, judge(cell, seen, output, environment.versions), transcript.text(seen.evidence))
+    return Attempt(
+        raw, seen, judge(cell, seen, output, environment.versions), transcript.text(seen.evidence)
+    )

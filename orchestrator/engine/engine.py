@@ -12,22 +12,23 @@ from pathlib import Path
 from queue import PriorityQueue
 from typing import Any
 
-from orchestrator import files
 from orchestrator.engine import record
 from orchestrator.engine.attempt import Attempt, attempt
 from orchestrator.engine.budget import MemoryBudget
 from orchestrator.engine.forecast import Forecast
 from orchestrator.engine.observer import Observer
 from orchestrator.envs.builder import Builder
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.environment import Environment
-from orchestrator.errors import Cancelled, EnvError, SpecError, UsageError
 from orchestrator.process import resources
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.locks import lock_faults
 from orchestrator.store.history import History
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Verdict
+from orchestrator.support import files
+from orchestrator.support.errors import Cancelled, EnvError, SpecError, UsageError
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Verdict
 
 _PRECEDENCE = (Verdict.REPRODUCED, Verdict.UNTESTED, Verdict.DIFFERENT, Verdict.CORRECT)
 
@@ -56,7 +57,11 @@ class Engine:
         keep: bool = True,
     ) -> None:
         self._sandbox, self._keep = sandbox, keep
-        self.jobs, self.observer, self._reuse = jobs or resources.cores(), observer or Observer(), reuse
+        self.jobs, self.observer, self._reuse = (
+            jobs or resources.cores(),
+            observer or Observer(),
+            reuse,
+        )
         self.home = files.home()
         self._logs = self.home if keep else None
         self.builder = Builder(Cache(self.home))
@@ -128,7 +133,9 @@ class Engine:
                 try:
                     self._bubblewrap()
                 except EnvError as error:
-                    raise EnvError(error.cause, f"the case asks for a sandbox: {error}", error.output) from None
+                    raise EnvError(
+                        error.cause, f"the case asks for a sandbox: {error}", error.output
+                    ) from None
             self._forecast.wait_for(cell.request)
             with self.task(str(cell.request)) as task:
                 return self.builder.prepare(cell.request, cell.flags, dict(cell.env), task)
@@ -162,7 +169,9 @@ class Engine:
 
         def work() -> None:
             try:
-                result.set_result(self._finish(cell, environment, [control.result() for control in controls]))
+                result.set_result(
+                    self._finish(cell, environment, [control.result() for control in controls])
+                )
             except BaseException as error:
                 result.set_exception(error)
 
@@ -180,11 +189,15 @@ class Engine:
         *_, work = self._ready.get_nowait()
         work()
 
-    def _finish(self, cell: Cell, building: Future[Environment], controls: Sequence[Result]) -> Result:
+    def _finish(
+        self, cell: Cell, building: Future[Environment], controls: Sequence[Result]
+    ) -> Result:
         cell, environment = replace(cell, sandbox=cell.sandbox or self._sandbox), None
         try:
             environment = building.result()
-            if failed := [control for control in controls if control.verdict is not Verdict.CORRECT]:
+            if failed := [
+                control for control in controls if control.verdict is not Verdict.CORRECT
+            ]:
                 result = record.blocked(cell, environment, failed[0])
             else:
                 result = self._earlier(cell, environment) or self._repeat(cell, environment)
@@ -196,7 +209,9 @@ class Engine:
         return result
 
     def _earlier(self, cell: Cell, environment: Environment) -> Result | None:
-        for earlier in self.history.identical(record.fingerprint(cell, environment)) if self._reuse else ():
+        for earlier in (
+            self.history.identical(record.fingerprint(cell, environment)) if self._reuse else ()
+        ):
             if earlier.runs >= cell.repeat or (earlier.hits and not cell.run_all):
                 return record.reused(cell, environment, earlier)
         return None
@@ -212,7 +227,11 @@ class Engine:
                 latest = attempt(cell, environment, bubblewrap, self._cancel)
                 verdict = latest.judgement.verdict
                 runs, hits = runs + 1, hits + (verdict is Verdict.REPRODUCED)
-                if shown is None or shown.judgement.verdict is Verdict.CORRECT or _rank(latest) < _rank(shown):
+                if (
+                    shown is None
+                    or shown.judgement.verdict is Verdict.CORRECT
+                    or _rank(latest) < _rank(shown)
+                ):
                     shown = latest
                 if verdict is Verdict.UNTESTED or (hits and not cell.run_all):
                     break

@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from rich.filesize import decimal
 
 from orchestrator.envs.builder import Builder
-from orchestrator.envs.cache import Task
 from orchestrator.envs.downloads import downloads_for
 from orchestrator.envs.model import Download
 from orchestrator.spec.request import Request
+from orchestrator.support.task import Task
 
 _THREADS = 4
 

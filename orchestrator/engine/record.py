@@ -14,15 +14,14 @@ from orchestrator.classify.verdict import Judgement, is_as_expected
 from orchestrator.engine.attempt import Attempt
 from orchestrator.envs.environment import Environment
 from orchestrator.envs.model import PLATFORM
-from orchestrator.envs.tools import redact
-from orchestrator.errors import EnvError
-from orchestrator.files import digest
 from orchestrator.spec.cells import Cell
-from orchestrator.spec.versions import name_key
-from orchestrator.store.logs import excerpt_of, save_log
+from orchestrator.store.logs import head_and_tail, save_log
 from orchestrator.store.result import Result, RuntimeUsed
-from orchestrator.text import clip
-from orchestrator.vocabulary import Deps, Outcome, Verdict
+from orchestrator.support.errors import EnvError
+from orchestrator.support.files import digest
+from orchestrator.support.text import clip, redact
+from orchestrator.support.vocabulary import Deps, Outcome, Verdict
+from orchestrator.versions.names import name_key
 
 _RULES = 2
 """Raise this when a change to classification could change a verdict, so that older results are not reused."""
@@ -33,13 +32,22 @@ def case_argument(cell: Cell) -> str:
     folder = cell.case.folder
     with contextlib.suppress(ValueError):
         folder = folder.relative_to(Path.cwd())
-    return cell.case_name if folder.parent == Path("cases") or folder.parent.parent.name == "shipped" else str(folder)
+    return (
+        cell.case_name
+        if folder.parent == Path("cases") or folder.parent.parent.name == "shipped"
+        else str(folder)
+    )
 
 
 def rerun_command(cell: Cell) -> str:
     words = ["repro", "run", case_argument(cell), "--variant", cell.variant]
     own = cell.case.variants[cell.variant].moves
-    words += [word for name, v in cell.moves if own.get(name) != v for word in ("--with", f"{name}={redact(v)}")]
+    words += [
+        word
+        for name, v in cell.moves
+        if own.get(name) != v
+        for word in ("--with", f"{name}={redact(v)}")
+    ]
     words += ["--deps", str(cell.deps)] if cell.deps is not Deps.ERA else []
     words += ["--sandbox"] if cell.sandbox and not cell.case.spec.sandbox else []
     return shlex.join([*words, *(["--repeat", str(cell.repeat)] if cell.run_all else [])])
@@ -48,11 +56,37 @@ def rerun_command(cell: Cell) -> str:
 def fingerprint(cell: Cell, environment: Environment) -> str:
     """Everything that could change a run's verdict, except how many runs are made."""
     # Locks are left out: what they say is in the environment's key.
-    files = (file for file in cell.case.files() if not re.fullmatch(r"python-.*\.lock|Manifest.*\.toml", str(file)))
-    contents = {str(file): hashlib.sha256((cell.case.folder / file).read_bytes()).hexdigest() for file in files}
-    run = (cell.script, cell.source, cell.args, cell.env, cell.flags, cell.timeout, cell.memory, cell.sandbox, contents)
+    files = (
+        file
+        for file in cell.case.files()
+        if not re.fullmatch(r"python-.*\.lock|Manifest.*\.toml", str(file))
+    )
+    contents = {
+        str(file): hashlib.sha256((cell.case.folder / file).read_bytes()).hexdigest()
+        for file in files
+    }
+    run = (
+        cell.script,
+        cell.source,
+        cell.args,
+        cell.env,
+        cell.flags,
+        cell.timeout,
+        cell.memory,
+        cell.sandbox,
+        contents,
+    )
     judged = (cell.bug, cell.correct, cell.control, cell.case.spec.known)
-    usual = digest(_RULES, PLATFORM, environment.key, environment.embedded, cell.case_name, cell.variant, run, judged)
+    usual = digest(
+        _RULES,
+        PLATFORM,
+        environment.key,
+        environment.embedded,
+        cell.case_name,
+        cell.variant,
+        run,
+        judged,
+    )
     if environment.julia and (target := os.environ.get("JULIA_CPU_TARGET")):
         usual = digest(usual, target)
     return digest(usual, cell.trial) if cell.trial else usual
@@ -60,7 +94,11 @@ def fingerprint(cell: Cell, environment: Environment) -> str:
 
 def _about(cell: Cell, environment: Environment | None) -> dict[str, Any]:
     """The fields that are known before anything is run."""
-    versions = environment.versions if environment else {n: redact(v) for n, v in cell.request.asked.items()}
+    versions = (
+        environment.versions
+        if environment
+        else {n: redact(v) for n, v in cell.request.asked.items()}
+    )
     named = {pin.key for side in cell.request.sides for pin in side.pins} | {
         str(s.language) for s in cell.request.sides
     }
@@ -84,16 +122,23 @@ def _about(cell: Cell, environment: Environment | None) -> dict[str, Any]:
         runtimes = (part.runtime for part in environment.parts)
         fields |= {
             "as_of": environment.as_of,
-            "commits": {n: redact(c) for part in environment.parts for n, c in part.resolution.commits.items()},
+            "commits": {
+                n: redact(c)
+                for part in environment.parts
+                for n, c in part.resolution.commits.items()
+            },
             "runtimes": {
-                str(r.language): RuntimeUsed(version=r.version, source=r.source, build=r.build) for r in runtimes
+                str(r.language): RuntimeUsed(version=r.version, source=r.source, build=r.build)
+                for r in runtimes
             },
             "command": tuple(environment.command(Path(cell.script), cell.args, cell.flags)),
         }
     return fields
 
 
-def _result(cell: Cell, environment: Environment | None, judgement: Judgement, **fields: Any) -> Result:
+def _result(
+    cell: Cell, environment: Environment | None, judgement: Judgement, **fields: Any
+) -> Result:
     about = _about(cell, environment)
     return Result(
         **about,
@@ -106,7 +151,9 @@ def _result(cell: Cell, environment: Environment | None, judgement: Judgement, *
     )
 
 
-def ran(cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: int, home: Path | None) -> Result:
+def ran(
+    cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: int, home: Path | None
+) -> Result:
     failed_control = shown.judgement.verdict is Verdict.UNTESTED
     return _result(
         cell,
@@ -119,17 +166,22 @@ def ran(cell: Cell, environment: Environment, shown: Attempt, runs: int, hits: i
         seconds=round(shown.raw.seconds, 3),
         runs=runs,
         hits=hits,
-        detail="the control failed, so this environment says nothing about the bug" if failed_control else None,
+        detail="the control failed, so this environment says nothing about the bug"
+        if failed_control
+        else None,
         log=save_log(home, redact(cell.label), shown.log) if home else None,
-        excerpt=excerpt_of(shown.log),
+        excerpt=head_and_tail(shown.log),
         fingerprint=fingerprint(cell, environment),
     )
 
 
-def unbuilt(cell: Cell, environment: Environment | None, error: EnvError, home: Path | None) -> Result:
+def unbuilt(
+    cell: Cell, environment: Environment | None, error: EnvError, home: Path | None
+) -> Result:
     lines = [clip(line.rstrip(), 400) for line in error.output.splitlines() if line.strip()]
     start = next(
-        (n for n, line in enumerate(lines) if re.match(r"\s*(ERROR|error|fatal|\u00d7)\b", line)), len(lines) - 6
+        (n for n, line in enumerate(lines) if re.match(r"\s*(ERROR|error|fatal|\u00d7)\b", line)),
+        len(lines) - 6,
     )
     text = f"{error}\n\n{error.output}"
     return _result(
@@ -142,7 +194,7 @@ def unbuilt(cell: Cell, environment: Environment | None, error: EnvError, home: 
         detail=str(error),
         evidence=tuple(lines[max(start, 0) :][:6]),
         log=save_log(home, redact(cell.label), text) if home else None,
-        excerpt=excerpt_of(text),
+        excerpt=head_and_tail(text),
     )
 
 
@@ -162,5 +214,7 @@ def blocked(cell: Cell, environment: Environment, control: Result) -> Result:
 def reused(cell: Cell, environment: Environment, earlier: Result) -> Result:
     """An earlier result under this cell's name. What is expected of it may have changed since."""
     about = _about(cell, environment)
-    as_expected = is_as_expected(Judgement(earlier.verdict, earlier.symptom, earlier.known), about["expected"])
+    as_expected = is_as_expected(
+        Judgement(earlier.verdict, earlier.symptom, earlier.known), about["expected"]
+    )
     return earlier.model_copy(update={**about, "as_expected": as_expected, "reused": True})

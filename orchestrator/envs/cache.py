@@ -5,33 +5,19 @@ import json
 import os
 import shutil
 import tempfile
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from orchestrator.envs import inventory, leases
-from orchestrator.errors import Cancelled
-from orchestrator.files import write_whole
+from orchestrator.support.files import write_whole
+from orchestrator.support.task import Task
 
 READY = ".repro-ready.json"
 
 Facts = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Task:
-    """What a long piece of work needs from whoever waits for it."""
-
-    cancel: threading.Event = field(default_factory=threading.Event)
-    say: Callable[[str], None] = lambda _: None
-
-    def pause(self, seconds: float = 0) -> None:
-        if self.cancel.wait(seconds):
-            raise Cancelled("interrupted")
 
 
 def _read(path: Path) -> Facts | None:
@@ -110,7 +96,10 @@ class Cache:
         return folder, facts
 
     def _build(
-        self, folder: Path, build: Callable[[Path], Facts], watch: Callable[[Path], Iterable[str | Path]]
+        self,
+        folder: Path,
+        build: Callable[[Path], Facts],
+        watch: Callable[[Path], Iterable[str | Path]],
     ) -> Facts:
         with contextlib.suppress(OSError):
             (folder / READY if folder.is_dir() else folder).unlink()

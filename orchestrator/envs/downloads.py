@@ -3,14 +3,14 @@
 import contextlib
 
 from orchestrator.envs.builder import Builder
-from orchestrator.envs.cache import Task
 from orchestrator.envs.julia.stdlibs import stdlibs
 from orchestrator.envs.model import Download, Resolution, Runtime
-from orchestrator.envs.tools import redact
-from orchestrator.errors import EnvError
-from orchestrator.spec.locks import locks_of, minor_of
+from orchestrator.spec.locks import locks_of
 from orchestrator.spec.request import JULIACALL, Request, Side
-from orchestrator.spec.versions import ANY
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+from orchestrator.support.text import redact
+from orchestrator.versions.releases import ANY, minor_of
 
 
 def downloads_for(request: Request, builder: Builder, task: Task) -> list[Download]:
@@ -36,13 +36,17 @@ def _packages(side: Side, runtime: Runtime | Download) -> str:
     """Those that the side names, and that do not come with its runtime."""
     bundled = stdlibs(runtime) if isinstance(runtime, Runtime) else {}
     pins = (pin for pin in side.pins if pin.exact or pin.key not in bundled)
-    return ", ".join(pin.name if pin.version == ANY else f"{pin.name} {redact(pin.version)}" for pin in pins)
+    return ", ".join(
+        pin.name if pin.version == ANY else f"{pin.name} {redact(pin.version)}" for pin in pins
+    )
 
 
 def _size(side: Side, runtime: Runtime | Download, builder: Builder, task: Task) -> int | None:
     ecosystem = builder.ecosystems[side.language]
     if isinstance(runtime, Runtime):
-        return ecosystem.download_size(lambda: builder.resolve(side, runtime, task), runtime.version, task)
+        return ecosystem.download_size(
+            lambda: builder.resolve(side, runtime, task), runtime.version, task
+        )
 
     def locked() -> Resolution | None:
         lock = locks_of(side).get(minor_of(side.runtime))

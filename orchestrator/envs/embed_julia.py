@@ -26,4 +26,6 @@ end
 
 if __name__ == "__main__":
     juliacall = importlib.import_module("juliacall")
-    sys.exit(juliacall.newmodule("Driver").seval(f"import PythonCall\n{RUN}")(sys.argv[1], sys.argv[2:]))
+    sys.exit(
+        juliacall.newmodule("Driver").seval(f"import PythonCall\n{RUN}")(sys.argv[1], sys.argv[2:])
+    )

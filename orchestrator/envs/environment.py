@@ -48,7 +48,11 @@ class Environment:
     def versions(self) -> dict[str, str]:
         """The runtimes first, then every package."""
         runtimes = {str(part.runtime.language): part.runtime.version for part in self.parts}
-        return runtimes | dict(sorted(entry for part in self.parts for entry in part.versions.items())) | runtimes
+        return (
+            runtimes
+            | dict(sorted(entry for part in self.parts for entry in part.versions.items()))
+            | runtimes
+        )
 
     @property
     def as_of(self) -> date | None:
@@ -57,8 +61,14 @@ class Environment:
     @property
     def folders(self) -> tuple[Path, ...]:
         """All that a script reads of the environment."""
-        runtimes = (folder for part in self.parts for folder in installation_of(part.runtime.executable))
-        return (*runtimes, *(part.folder for part in self.parts), *([self.depot, _EMBED] if self.julia else []))
+        runtimes = (
+            folder for part in self.parts for folder in installation_of(part.runtime.executable)
+        )
+        return (
+            *runtimes,
+            *(part.folder for part in self.parts),
+            *([self.depot, _EMBED] if self.julia else []),
+        )
 
     def command(self, script: Path, args: Sequence[str], flags: Sequence[str]) -> list[str]:
         if self.julia and not self.embedded and script.suffix == ".jl":
@@ -67,7 +77,9 @@ class Environment:
         driver = [str(_EMBED)] if script.suffix == ".jl" else []
         return [str(self.python.folder / "bin" / "python"), *driver, str(script), *args]
 
-    def variables(self, scratch: Path, flags: Sequence[str], own: Mapping[str, str]) -> dict[str, str]:
+    def variables(
+        self, scratch: Path, flags: Sequence[str], own: Mapping[str, str]
+    ) -> dict[str, str]:
         """The whole environment of a script, whose home and temporary folder are made in `scratch`."""
         env = environ.for_script()
         folders = [env["PATH"]]
@@ -76,11 +88,17 @@ class Environment:
             env[name] = str(scratch / name.lower())
         if self.julia:
             # Julia writes to the first depot, so a script cannot change the shared one.
-            env |= julia_variables(self.julia.runtime, self.julia.folder, [scratch / "depot", self.depot])
+            env |= julia_variables(
+                self.julia.runtime, self.julia.folder, [scratch / "depot", self.depot]
+            )
             folders.insert(0, str(Path(self.julia.runtime.executable).parent))
         if self.python:
             python = self.python.folder / "bin" / "python"
-            env |= {"VIRTUAL_ENV": str(self.python.folder), "PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
+            env |= {
+                "VIRTUAL_ENV": str(self.python.folder),
+                "PYTHONFAULTHANDLER": "1",
+                "PYTHONUNBUFFERED": "1",
+            }
             folders.insert(0, str(python.parent))
             if self.julia:
                 env["JULIA_PYTHONCALL_EXE"] = str(python)

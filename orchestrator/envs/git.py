@@ -10,12 +10,14 @@ from enum import Enum
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.envs.cache import Cache, Facts, Task
-from orchestrator.envs.tools import ToolRun, network_cause, patience, redact, run_tool
-from orchestrator.errors import EnvError
-from orchestrator.files import digest
+from orchestrator.envs.cache import Cache, Facts
+from orchestrator.envs.tools import ToolRun, http_timeout, network_cause, run_tool
 from orchestrator.process import environ
-from orchestrator.vocabulary import Cause
+from orchestrator.support.errors import EnvError
+from orchestrator.support.files import digest
+from orchestrator.support.task import Task
+from orchestrator.support.text import redact
+from orchestrator.support.vocabulary import Cause
 
 KIND = "git"
 _SETTINGS = ("gc.auto=0", "maintenance.auto=false", "log.showSignature=false", "protocol.version=2")
@@ -52,18 +54,34 @@ class Repository:
     """
 
     def __init__(
-        self, url: str, cache: Cache, extent: Extent = Extent.BRANCHES_AND_TAGS, *, in_place: bool = False
+        self,
+        url: str,
+        cache: Cache,
+        extent: Extent = Extent.BRANCHES_AND_TAGS,
+        *,
+        in_place: bool = False,
     ) -> None:
         self.url, self._cache, self._extent = url, cache, extent
         self._key = digest(url, "shallow") if extent is Extent.NEWEST_COMMIT else digest(url)
-        self._local = Path(unquote(urlsplit(url).path)) if in_place and url.startswith("file://") else None
+        self._local = (
+            Path(unquote(urlsplit(url).path)) if in_place and url.startswith("file://") else None
+        )
         self._fresh = self._local is not None
         self._failure: EnvError | None = None
 
-    def _git(self, *args: str | Path, task: Task, timeout: float = 3600, stdin: Path | None = None) -> ToolRun:
+    def _git(
+        self, *args: str | Path, task: Task, timeout: float = 3600, stdin: Path | None = None
+    ) -> ToolRun:
         if not shutil.which("git"):
-            raise EnvError(Cause.UNAVAILABLE, "git is not installed; it is needed for Julia packages and git+ versions")
-        settings = (*_SETTINGS, "http.lowSpeedLimit=1", f"http.lowSpeedTime={int(4 * patience())}")
+            raise EnvError(
+                Cause.UNAVAILABLE,
+                "git is not installed; it is needed for Julia packages and git+ versions",
+            )
+        settings = (
+            *_SETTINGS,
+            "http.lowSpeedLimit=1",
+            f"http.lowSpeedTime={int(4 * http_timeout())}",
+        )
         options = [word for each in settings for word in ("-c", each)]
         env = {**environ.for_installer(), "LC_ALL": "C"}
         return run_tool(["git", *options, *args], env, task, timeout=timeout, stdin=stdin)
@@ -71,17 +89,21 @@ class Repository:
     def _remote(self, *args: str | Path, task: Task, timeout: float = 3600) -> None:
         done = self._git(*args, task=task, timeout=timeout)
         if not done.ok:
-            cause = Cause.UNREACHABLE if done.timed_out else network_cause(done.log) or Cause.UNAVAILABLE
+            cause = (
+                Cause.UNREACHABLE
+                if done.timed_out
+                else network_cause(done.log) or Cause.UNAVAILABLE
+            )
             problem = "cannot be reached" if cause is Cause.UNREACHABLE else "cannot be fetched"
             self._failure = done.failure(f"{self.url} {problem}", cause)
             raise self._failure
 
-    def knock(self, task: Task) -> None:
+    def check_reachable(self, task: Task) -> None:
         """git has no time limit for connecting, so ask something small first, under ours."""
         if self._failure:
             raise self._failure
         # A pattern is matched on our side, after every pull request's ref has arrived. The server applies `--tags`.
-        self._remote("ls-remote", "--tags", "--", self.url, task=task, timeout=patience())
+        self._remote("ls-remote", "--tags", "--", self.url, task=task, timeout=http_timeout())
 
     def _fetched(self, at: float) -> None:
         self._fresh = True
@@ -89,7 +111,7 @@ class Repository:
 
     def folder(self, task: Task) -> Path:
         def clone(folder: Path) -> Facts:
-            self.knock(task)
+            self.check_reachable(task)
             task.say(f"cloning {redact(self.url)}")
             start = time.time()
             options = ("--quiet", "--bare", "--filter=tree:0", *self._extent.value)
@@ -106,11 +128,16 @@ class Repository:
             return
         with self._cache.lock(f"{KIND}-{self._key}", task):
             if not self._fresh:
-                self.knock(task)
-                for stale in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):  # from a git that was killed
+                self.check_reachable(task)
+                for stale in (
+                    *folder.glob("*.lock"),
+                    *folder.glob("refs/**/*.lock"),
+                ):  # from a git that was killed
                     stale.unlink()
                 start = time.time()
-                self._remote("-C", folder, "fetch", "--quiet", *self._what_to_fetch(task), task=task)
+                self._remote(
+                    "-C", folder, "fetch", "--quiet", *self._what_to_fetch(task), task=task
+                )
                 self._fetched(start)
 
     def _what_to_fetch(self, task: Task) -> list[str]:
@@ -135,7 +162,9 @@ class Repository:
 
     def log(self, *args: str, task: Task) -> list[Commit]:
         """Commits on the first-parent line, newest first."""
-        text = self.read("log", "--first-parent", "--format=%H %ct %s", *args, "--", task=task).decode(errors="replace")
+        text = self.read(
+            "log", "--first-parent", "--format=%H %ct %s", *args, "--", task=task
+        ).decode(errors="replace")
         rows = (line.split(" ", 2) for line in text.split("\n") if line)
         return [Commit(sha, int(stamp), subject) for sha, stamp, subject in rows]
 
@@ -143,7 +172,15 @@ class Repository:
         """A commit by hash, tag or branch. Only a hash that is already here needs no network."""
 
         def lookup() -> Commit | None:
-            done = self._git("-C", self.folder(task), "rev-parse", "--verify", "-q", f"{rev}^{{commit}}", task=task)
+            done = self._git(
+                "-C",
+                self.folder(task),
+                "rev-parse",
+                "--verify",
+                "-q",
+                f"{rev}^{{commit}}",
+                task=task,
+            )
             if not done.ok and "fatal:" in done.log and self._local:
                 raise done.failure(f"{self.url} is not a git repository", Cause.UNAVAILABLE)
             return self.log("-1", done.text, task=task)[0] if done.ok else None
@@ -165,11 +202,19 @@ class Tree:
     def __init__(self, repository: Repository, sha: str, task: Task) -> None:
         self._repository = repository
         rows = (
-            repository.read("ls-tree", "-r", "-z", "--full-tree", sha, task=task).decode(errors="replace").split("\0")
+            repository.read("ls-tree", "-r", "-z", "--full-tree", sha, task=task)
+            .decode(errors="replace")
+            .split("\0")
         )
-        self.objects = {path: head.split()[2] for head, _, path in (row.partition("\t") for row in rows if row)}
-        listing = repository.read("rev-list", "--objects", "--missing=print", f"{sha}^{{tree}}", task=task)
-        self._missing = {line[1:].decode() for line in listing.split(b"\n") if line.startswith(b"?")}
+        self.objects = {
+            path: head.split()[2] for head, _, path in (row.partition("\t") for row in rows if row)
+        }
+        listing = repository.read(
+            "rev-list", "--objects", "--missing=print", f"{sha}^{{tree}}", task=task
+        )
+        self._missing = {
+            line[1:].decode() for line in listing.split(b"\n") if line.startswith(b"?")
+        }
 
     def files(self, paths: Iterable[str], task: Task) -> dict[str, str]:
         """The text of those files that exist. What is missing from the clone is fetched in one request."""
@@ -184,12 +229,21 @@ class Tree:
                 "--stdin",
                 "origin",
             )
-            self._repository.read("-c", "fetch.negotiationAlgorithm=noop", *fetch, task=task, lines=missing)
+            self._repository.read(
+                "-c", "fetch.negotiationAlgorithm=noop", *fetch, task=task, lines=missing
+            )
             self._missing = self._missing - missing
-        data = self._repository.read("cat-file", "--batch", task=task, lines=wanted.values()) if wanted else b""
+        data = (
+            self._repository.read("cat-file", "--batch", task=task, lines=wanted.values())
+            if wanted
+            else b""
+        )
         texts, position = {}, 0
         for path in wanted:
             start = data.index(b"\n", position) + 1
             size = int(data[position:start].split()[2])
-            texts[path], position = data[start : start + size].decode(errors="replace"), start + size + 1
+            texts[path], position = (
+                data[start : start + size].decode(errors="replace"),
+                start + size + 1,
+            )
         return texts

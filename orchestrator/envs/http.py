@@ -11,10 +11,11 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
-from orchestrator.envs.cache import Task
-from orchestrator.envs.tools import patience, redact
-from orchestrator.errors import EnvError
-from orchestrator.vocabulary import Cause
+from orchestrator.envs.tools import http_timeout
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+from orchestrator.support.text import redact
+from orchestrator.support.vocabulary import Cause
 
 T = TypeVar("T")
 
@@ -66,13 +67,15 @@ def attempt(url: str, request: Callable[[], T], task: Task) -> T:
             if error.request is not None:  # it comes from the session, whose tries are used up
                 break
         except (requests.RequestException, ValueError) as error:
-            failure = EnvError(Cause.BROKEN, f"{redact(url)} did not arrive whole", redact(str(error)))
+            failure = EnvError(
+                Cause.BROKEN, f"{redact(url)} did not arrive whole", redact(str(error))
+            )
     raise failure
 
 
 def get(url: str, task: Task) -> bytes:
     def request() -> bytes:
-        with session() as client, client.get(url, timeout=patience()) as response:
+        with session() as client, client.get(url, timeout=http_timeout()) as response:
             response.raise_for_status()
             return response.content
 
@@ -83,7 +86,10 @@ def size_of(url: str, task: Task) -> int | None:
     """How many bytes a download has, if the server says."""
 
     def request() -> int | None:
-        with session() as client, client.head(url, timeout=patience(), allow_redirects=True) as response:
+        with (
+            session() as client,
+            client.head(url, timeout=http_timeout(), allow_redirects=True) as response,
+        ):
             length = response.headers.get("Content-Length", "")
             return int(length) if response.ok and length.isdigit() else None
 
@@ -97,7 +103,7 @@ def download(url: str, target: Path, task: Task) -> str:
         checksum = hashlib.sha256()
         with (
             session() as client,
-            client.get(url, timeout=patience(), stream=True) as response,
+            client.get(url, timeout=http_timeout(), stream=True) as response,
             target.open("wb") as out,
         ):
             response.raise_for_status()

@@ -29,6 +29,8 @@ def record(entry: Path, paths: Iterable[str | Path]) -> None:
 
 def intact(entry: Path) -> bool:
     try:
-        return all(size_of(path) == size for path, size in json.loads((entry / FILE).read_bytes()).items())
+        return all(
+            size_of(path) == size for path, size in json.loads((entry / FILE).read_bytes()).items()
+        )
     except (OSError, ValueError, AttributeError):
         return False

@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from orchestrator.files import digest
+from orchestrator.support.files import digest
 
 
 @functools.cache

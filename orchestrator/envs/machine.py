@@ -7,9 +7,17 @@ import platform
 import sys
 from pathlib import Path
 
-from orchestrator.files import digest
+from orchestrator.support.files import digest
 
-_IDENTIFYING = ("vendor_id", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features")
+_IDENTIFYING = (
+    "vendor_id",
+    "cpu family",
+    "model",
+    "flags",
+    "CPU implementer",
+    "CPU part",
+    "Features",
+)
 """The fields of /proc/cpuinfo, on x86 and Arm, that the code which LLVM generates depends on."""
 
 

@@ -4,25 +4,22 @@ import platform
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime, timezone
+from datetime import date
 from pathlib import Path
 from typing import Protocol
 
 from packaging.version import Version
 from rich.filesize import decimal
 
-from orchestrator.envs.cache import Task
-from orchestrator.errors import EnvError
 from orchestrator.spec.locks import Lock
 from orchestrator.spec.request import Side
-from orchestrator.spec.versions import Pin, nearest
-from orchestrator.vocabulary import Cause, Language
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause, Language
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.releases import nearest
 
 PLATFORM = f"{sys.platform}-{platform.machine()}"
-
-
-def today() -> date:
-    return datetime.now(timezone.utc).date()
 
 
 @dataclass(frozen=True)
@@ -107,7 +104,9 @@ class Ecosystem(Protocol):
 
     def read_lock(self, side: Side, lock: Lock) -> Resolution: ...
 
-    def download_size(self, resolution: Callable[[], Resolution | None], runtime: str, task: Task) -> int | None:
+    def download_size(
+        self, resolution: Callable[[], Resolution | None], runtime: str, task: Task
+    ) -> int | None:
         """The most bytes that installing for this version of the runtime could download, if that can be known."""
 
     def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Path:
@@ -117,5 +116,6 @@ class Ecosystem(Protocol):
 def no_such_release(name: str, version: str, available: Iterable[str]) -> EnvError:
     close = ", ".join(nearest(version, available))
     return EnvError(
-        Cause.UNAVAILABLE, f"{name} {version} does not exist" + (f"; the nearest are {close}" if close else "")
+        Cause.UNAVAILABLE,
+        f"{name} {version} does not exist" + (f"; the nearest are {close}" if close else ""),
     )

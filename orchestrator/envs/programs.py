@@ -4,14 +4,15 @@ import shutil
 import sys
 from pathlib import Path
 
-from orchestrator.envs.cache import Cache, Facts, Task
+from orchestrator.envs.cache import Cache, Facts
 from orchestrator.envs.model import Download
 from orchestrator.envs.runtimes.conda import CondaForge
 from orchestrator.envs.runtimes.finder import source_order
-from orchestrator.errors import EnvError
-from orchestrator.files import digest
 from orchestrator.process import sandbox
-from orchestrator.vocabulary import Cause
+from orchestrator.support.errors import EnvError
+from orchestrator.support.files import digest
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause
 
 KIND = "programs"
 
@@ -21,11 +22,15 @@ def from_conda_forge(program: str, packages: tuple[str, ...], cache: Cache, task
     source = CondaForge(cache)
 
     def build(folder: Path) -> Facts:
-        task.say(f"downloading {Download(f'{packages[0]} ({source.name})', source.size_of(packages, task))}")
+        task.say(
+            f"downloading {Download(f'{packages[0]} ({source.name})', source.size_of(packages, task))}"
+        )
         source.install(packages, folder, task)
         return {}
 
-    folder, _ = cache.ensure(KIND, f"{program}-{digest(packages)}", build, task, lambda new: new.glob("bin/*"))
+    folder, _ = cache.ensure(
+        KIND, f"{program}-{digest(packages)}", build, task, lambda new: new.glob("bin/*")
+    )
     return folder / "bin" / program
 
 

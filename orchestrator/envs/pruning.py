@@ -12,7 +12,17 @@ from pathlib import Path
 from orchestrator.envs import leases
 from orchestrator.envs.cache import READY
 
-KINDS = ("tmp", "downloads", "python-envs", "julia-envs", "julia-depot", "runtimes", "programs", "git", "logs")
+KINDS = (
+    "tmp",
+    "downloads",
+    "python-envs",
+    "julia-envs",
+    "julia-depot",
+    "runtimes",
+    "programs",
+    "git",
+    "logs",
+)
 """The history is not among them: it is never pruned."""
 _DISPOSABLE = ("tmp", "downloads")
 """Environments are hard links into the downloads, so removing one frees nothing while those are there."""
@@ -43,7 +53,11 @@ def entries(home: Path) -> list[Entry]:
     for kind in KINDS:
         for folder in home.glob(kind if kind == "julia-depot" else f"{kind}/*"):
             with contextlib.suppress(OSError):
-                found.append(Entry(str(folder.relative_to(home)), folder.stat().st_mtime, dict(_files(folder))))
+                found.append(
+                    Entry(
+                        str(folder.relative_to(home)), folder.stat().st_mtime, dict(_files(folder))
+                    )
+                )
     return found
 
 
@@ -60,9 +74,13 @@ class Pruned:
     left: int
 
 
-def prune(home: Path, max_size: int | None, older_than: float | None, *, dry_run: bool = False) -> Pruned:
+def prune(
+    home: Path, max_size: int | None, older_than: float | None, *, dry_run: bool = False
+) -> Pruned:
     """Remove what is too old, and then the least recently used until the rest fits."""
-    everything = sorted(entries(home), key=lambda entry: (entry.kind not in _DISPOSABLE, entry.used))
+    everything = sorted(
+        entries(home), key=lambda entry: (entry.kind not in _DISPOSABLE, entry.used)
+    )
     links = Counter(inode for entry in everything for inode in entry.files)
     before = left = size_of(everything)
     removed, in_use = [], []
@@ -84,7 +102,9 @@ def prune(home: Path, max_size: int | None, older_than: float | None, *, dry_run
 
 def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        (path / READY).unlink(missing_ok=True)  # first, so that an interrupted removal leaves nothing that looks whole
+        (path / READY).unlink(
+            missing_ok=True
+        )  # first, so that an interrupted removal leaves nothing that looks whole
         shutil.rmtree(path)
     else:
         path.unlink()

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.envs.cache import Task
-from orchestrator.errors import EnvError
 from orchestrator.process import runner
 from orchestrator.process.transcript import Transcript
-from orchestrator.vocabulary import Cause, Stream
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+from orchestrator.support.text import redact
+from orchestrator.support.vocabulary import Cause, Stream
 
 _NICE = 10
 """Builds yield to scripts, whose time limits run on the wall clock."""
@@ -25,10 +26,12 @@ _UNREACHABLE = re.compile(
     r"|invalid peer certificate|certificate verif\w+ failed|network (?:connectivity is|was) disabled",
     re.IGNORECASE,
 )
-_REFUSED = re.compile(r"status (?:client|server) error|returned error: [45]\d\d|HTTP[/ ]\S* ?[45]\d\d", re.IGNORECASE)
+_REFUSED = re.compile(
+    r"status (?:client|server) error|returned error: [45]\d\d|HTTP[/ ]\S* ?[45]\d\d", re.IGNORECASE
+)
 
 
-def patience() -> float:
+def http_timeout() -> float:
     """Seconds that a server may stay silent."""
     try:
         return max(1.0, float(os.environ.get("REPRO_HTTP_TIMEOUT", "")))
@@ -36,14 +39,15 @@ def patience() -> float:
         return 15.0
 
 
-def redact(text: str) -> str:
-    """Drop the credentials from any URL, because messages end up in results files."""
-    return re.sub(r"(?<=://)(?!git@)[^/\s@]+@", "", text)
-
-
 def network_cause(output: str) -> Cause | None:
     """What a tool's output says of the network, if anything."""
-    return Cause.UNREACHABLE if _UNREACHABLE.search(output) else Cause.UNAVAILABLE if _REFUSED.search(output) else None
+    return (
+        Cause.UNREACHABLE
+        if _UNREACHABLE.search(output)
+        else Cause.UNAVAILABLE
+        if _REFUSED.search(output)
+        else None
+    )
 
 
 @dataclass(frozen=True)
@@ -91,5 +95,8 @@ def run_tool(
     except OSError as error:
         return ToolRun(False, b"", f"{argv[0]} does not start: {error.strerror}")
     return ToolRun(
-        raw.exit_code == 0 and not raw.stopped, bytes(stdout), _COLOUR.sub("", log.text()), raw.stopped is not None
+        raw.exit_code == 0 and not raw.stopped,
+        bytes(stdout),
+        _COLOUR.sub("", log.text()),
+        raw.stopped is not None,
     )

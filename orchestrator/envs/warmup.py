@@ -7,16 +7,17 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from orchestrator.envs import machine
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.environment import Environment, Part
 from orchestrator.envs.julia import dated_registry
 from orchestrator.envs.julia.pkg import DEPOT, DOWNLOAD_SETTINGS, Pkg, julia_variables
 from orchestrator.envs.python.ecosystem import site_packages
 from orchestrator.envs.tools import ToolRun, run_tool
-from orchestrator.files import digest, write_whole
 from orchestrator.process import environ
 from orchestrator.spec.request import JULIACALL
-from orchestrator.vocabulary import Cause
+from orchestrator.support.files import digest, write_whole
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause
 
 _LOAD_TIMEOUT = 900
 _CODEGEN = re.compile(
@@ -32,7 +33,11 @@ end
 
 def _modules(part: Part) -> list[str]:
     """The top-level modules of the packages that were asked for by name."""
-    chosen = (each for name in part.direct for each in distributions(name=name, path=site_packages(part.folder)))
+    chosen = (
+        each
+        for name in part.direct
+        for each in distributions(name=name, path=site_packages(part.folder))
+    )
     files = (file.parts for each in chosen for file in each.files or ())
     names = {parts[0].removesuffix(".py") for parts in files if parts[1:] in ((), ("__init__.py",))}
     return sorted(name for name in names - {"tests", "test", "setup"} if name.isidentifier())
@@ -42,7 +47,13 @@ class Warmup:
     """Each step is done once for an environment, and leaves a marker in its folder."""
 
     def __init__(
-        self, environment: Environment, flags: Sequence[str], env: Mapping[str, str], cache: Cache, pkg: Pkg, task: Task
+        self,
+        environment: Environment,
+        flags: Sequence[str],
+        env: Mapping[str, str],
+        cache: Cache,
+        pkg: Pkg,
+        task: Task,
     ) -> None:
         self._environment, self._cache, self._pkg, self._task = environment, cache, pkg, task
         # Only what changes the compiled code. This runs outside the sandbox, and other options can load a file.
@@ -101,8 +112,16 @@ class Warmup:
         # A failure costs only time: Python compiles what is missing.
         self._task.say("compiling bytecode")
         for site in site_packages(python.folder)[:1]:
-            args: list[str | Path] = [self._cache.use("downloads/bytecode"), site, *_modules(python)]
-            run_tool([python.runtime.executable, "-I", "-S", _BYTECODE, *args], environ.for_script(), self._task)
+            args: list[str | Path] = [
+                self._cache.use("downloads/bytecode"),
+                site,
+                *_modules(python),
+            ]
+            run_tool(
+                [python.runtime.executable, "-I", "-S", _BYTECODE, *args],
+                environ.for_script(),
+                self._task,
+            )
 
     def _precompile(self, julia: Part) -> None:
         self._task.say("precompiling")
@@ -123,11 +142,15 @@ class Warmup:
             raise done.failure("the Julia packages do not precompile", Cause.BROKEN)
         # Loading fetches lazy artifacts, and compiles any extension that Pkg left out.
         self._task.say("loading the packages once")
-        self._start(julia, [julia.runtime.executable, "--startup-file=no", *self._flags, "-e", _LOAD_ALL])
+        self._start(
+            julia, [julia.runtime.executable, "--startup-file=no", *self._flags, "-e", _LOAD_ALL]
+        )
 
     def _embed(self, julia: Part) -> None:
         assert self._environment.python is not None
         self._task.say("starting Julia inside Python")
-        done = self._start(julia, [self._environment.python.folder / "bin" / "python", "-c", f"import {JULIACALL}"])
+        done = self._start(
+            julia, [self._environment.python.folder / "bin" / "python", "-c", f"import {JULIACALL}"]
+        )
         if not done.ok:
             raise done.failure("juliacall cannot start Julia", Cause.BROKEN)

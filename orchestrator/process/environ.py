@@ -7,7 +7,13 @@ import re
 _MACHINE = ("PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH")
 _PROCESSOR = ("OPENBLAS_CORETYPE", "JULIA_CPU_TARGET")
 _DEVICES = ("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH", "ROCR_VISIBLE_DEVICES")
-_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "JULIA_SSL_CA_ROOTS_PATH")
+_CERTIFICATES = (
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "JULIA_SSL_CA_ROOTS_PATH",
+)
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _ACCESS = ("HOME", "TMPDIR", "XDG_CONFIG_HOME", "NETRC", "SSH_AUTH_SOCK", "SSL_CLIENT_CERT")
 # Not GIT_DIR and its kin: `git bisect run` and hooks set those, and they would point git at the user's repository.
@@ -32,4 +38,9 @@ def for_script() -> dict[str, str]:
 
 def for_installer(*more: str) -> dict[str, str]:
     """For uv, Pkg and git: also what they need to reach their sources, and the variables that match `more`."""
-    return {**for_script(), **_addresses(), **_matching(*_ACCESS, *_GIT, *more), "GIT_TERMINAL_PROMPT": "0"}
+    return {
+        **for_script(),
+        **_addresses(),
+        **_matching(*_ACCESS, *_GIT, *more),
+        "GIT_TERMINAL_PROMPT": "0",
+    }

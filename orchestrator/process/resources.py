@@ -20,7 +20,9 @@ def _container_limit(name: str) -> list[int]:
 
 
 def cores() -> int:
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     quota = _container_limit("cpu.max")
     return min(count, math.ceil(quota[0] / quota[1])) if len(quota) == 2 else count
 

@@ -15,10 +15,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator.errors import Cancelled
 from orchestrator.process import resources
 from orchestrator.process.sandbox import Sandbox, installation_of
-from orchestrator.vocabulary import Outcome, Stream
+from orchestrator.support.errors import Cancelled
+from orchestrator.support.vocabulary import Outcome, Stream
 
 Sink = Callable[[Stream, bytes], None]
 
@@ -60,7 +60,9 @@ def _warden_command(channel: int, sandbox: Sandbox | None) -> list[str]:
     argv = [python, "-I", "-S", str(_WARDEN), str(channel)]
     if sandbox is None:
         return argv
-    return replace(sandbox, readable=(*sandbox.readable, *installation_of(python), _WARDEN)).wrap(argv)
+    return replace(sandbox, readable=(*sandbox.readable, *installation_of(python), _WARDEN)).wrap(
+        argv
+    )
 
 
 def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> RawRun:
@@ -80,14 +82,20 @@ def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> Ra
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             # The script can read its parent's environment, so the parent gets none of the user's.
-            env={name: value for name, value in os.environ.items() if name in ("LD_LIBRARY_PATH", "LANG", "LC_ALL")},
+            env={
+                name: value
+                for name, value in os.environ.items()
+                if name in ("LD_LIBRARY_PATH", "LANG", "LC_ALL")
+            },
             pass_fds=[theirs.fileno()],
             start_new_session=True,
         ) as warden,
     ):
         theirs.close()
         try:
-            order = marshal.dumps((list(launch.argv), dict(launch.env), str(launch.cwd), launch.nice))
+            order = marshal.dumps(
+                (list(launch.argv), dict(launch.env), str(launch.cwd), launch.nice)
+            )
             ours.sendall(len(order).to_bytes(4, "big") + order)
             return _Watch(launch, warden, ours).follow(sink, cancel)
         finally:
@@ -97,7 +105,9 @@ def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> Ra
 class _Watch:
     """One running process: its clock, its memory, and what the warden has said of it."""
 
-    def __init__(self, launch: Launch, warden: "subprocess.Popen[bytes]", channel: socket.socket) -> None:
+    def __init__(
+        self, launch: Launch, warden: "subprocess.Popen[bytes]", channel: socket.socket
+    ) -> None:
         self.launch, self.warden, self.channel = launch, warden, channel
         self.heard = b""
         self.start: float | None = None
@@ -155,7 +165,9 @@ class _Watch:
     def _over_memory(self, now: float) -> bool:
         if not self.launch.memory or now < self.next_check:
             return False
-        left = resources.headroom(self.warden.pid, self.launch.memory, skip=int(bool(self.launch.sandbox)))
+        left = resources.headroom(
+            self.warden.pid, self.launch.memory, skip=int(bool(self.launch.sandbox))
+        )
         # Walking the tree costs milliseconds, so it waits until the limit could have been reached.
         self.next_check = now + min(max(_TICK, left / _FASTEST_GROWTH), 1)
         return left < 0
@@ -166,14 +178,24 @@ class _Watch:
             number = int(said["failed"][0])
             raise OSError(number, os.strerror(number), self.launch.argv[0])
         if "ended" not in said:
-            if "started" in said and not self.launch.sandbox:  # a sandbox has its own pids, and ends whole
+            if (
+                "started" in said and not self.launch.sandbox
+            ):  # a sandbox has its own pids, and ends whole
                 with contextlib.suppress(OSError):
                     os.killpg(int(said["started"][0]), signal.SIGKILL)
-            raise OSError(errno.ECHILD, "the process that watched it was killed", self.launch.argv[0])
+            raise OSError(
+                errno.ECHILD, "the process that watched it was killed", self.launch.argv[0]
+            )
         code, seconds, peak = said["ended"]
         stopped, launch = self.stopped, self.launch
-        if stopped is not Outcome.OUT_OF_MEMORY:  # the warden's clock decides, however late we were to look
-            stopped = Outcome.TIMEOUT if launch.timeout and float(seconds) >= launch.timeout else None
+        if (
+            stopped is not Outcome.OUT_OF_MEMORY
+        ):  # the warden's clock decides, however late we were to look
+            stopped = (
+                Outcome.TIMEOUT if launch.timeout and float(seconds) >= launch.timeout else None
+            )
         if not stopped and launch.memory and int(peak) > launch.memory:
-            stopped = Outcome.OUT_OF_MEMORY  # the peak fell between two samples; the outcome must not depend on that
+            stopped = (
+                Outcome.OUT_OF_MEMORY
+            )  # the peak fell between two samples; the outcome must not depend on that
         return RawRun(int(code), float(seconds), stopped)

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys")
-_SETTINGS = ("alternatives", "group", "hosts", "ld.so.cache", "localtime", "nsswitch.conf", "os-release", "passwd")
+_SETTINGS = (
+    "alternatives",
+    "group",
+    "hosts",
+    "ld.so.cache",
+    "localtime",
+    "nsswitch.conf",
+    "os-release",
+    "passwd",
+)
 """Of /etc, only these and the public certificates: the rest may hold credentials."""
 
 
@@ -36,7 +45,15 @@ class Sandbox:
         settings = (f"/etc/{name}" for name in (*_SETTINGS, "ssl/certs"))
         for path in dict.fromkeys(map(str, (*_SYSTEM, *settings, *self.readable))):
             words += ["--ro-bind-try", path, path]
-        words += ["--bind", str(self.scratch), str(self.scratch), "--remount-ro", "/dev", "--remount-ro", "/"]
+        words += [
+            "--bind",
+            str(self.scratch),
+            str(self.scratch),
+            "--remount-ro",
+            "/dev",
+            "--remount-ro",
+            "/",
+        ]
         return [*words, "--chdir", "/", "--", *argv]
 
 
@@ -44,7 +61,9 @@ def try_out(program: Path) -> str | None:
     """What bubblewrap says if it cannot make a sandbox here; None if it can."""
     with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
         argv = Sandbox(program, Path(scratch), ()).wrap(["/bin/sh", "-c", ":"])
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
     if done.returncode:
         return done.stderr.strip() or f"exit code {done.returncode}"
     return None

@@ -25,7 +25,5 @@ class Transcript:
         middle = ""
         if omitted:
             lines = "".join(f"{line}\n" for line in evidence)
-            middle = (
-                f"\n[... {omitted:,} bytes left out; the evidence from the whole output follows ...]\n{lines}[...]\n"
-            )
+            middle = f"\n[... {omitted:,} bytes left out; the evidence from the whole output follows ...]\n{lines}[...]\n"
         return (self._head + middle.encode(errors="replace") + self._tail).decode(errors="replace")

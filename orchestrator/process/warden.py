@@ -54,7 +54,14 @@ def spawn(channel: int, argv: list[str], env: dict[str, str], cwd: str, nice: in
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         os.nice(nice)
         resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM):
+        for number in (
+            signal.SIGPIPE,
+            signal.SIGXFSZ,
+            signal.SIGINT,
+            signal.SIGQUIT,
+            signal.SIGHUP,
+            signal.SIGTERM,
+        ):
             signal.signal(number, signal.SIG_DFL)
         os.chdir(cwd)
         os.execvpe(argv[0], argv, env)
@@ -100,7 +107,9 @@ def wait(channel: int, child: int, wakeup: int) -> tuple[int, int] | None:
     while True:
         pid, status, usage = os.wait4(-1, os.WNOHANG)
         if pid == child:
-            return os.waitstatus_to_exitcode(status), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+            return os.waitstatus_to_exitcode(status), usage.ru_maxrss * (
+                1 if sys.platform == "darwin" else 1024
+            )
         if pid:
             continue
         ready = select.select([channel, wakeup], [], [])[0]

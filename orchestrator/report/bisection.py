@@ -7,16 +7,20 @@ from rich.text import Text
 
 from orchestrator.report import terminal, words
 from orchestrator.report.markdown import escape
-from orchestrator.spec.versions import short
 from orchestrator.store.bisection import BisectFile, Stretch
-from orchestrator.text import clip
-from orchestrator.vocabulary import Verdict
+from orchestrator.support.text import clip
+from orchestrator.support.vocabulary import Verdict
+from orchestrator.versions.releases import short
 
 _HEADINGS = ("verdict", "how it is known", "signature")
 
 
 def _basis(stretch: Stretch) -> str:
-    probed = ", ".join(map(short, stretch.probed)) if len(stretch.probed) <= 6 else str(len(stretch.probed))
+    probed = (
+        ", ".join(map(short, stretch.probed))
+        if len(stretch.probed) <= 6
+        else str(len(stretch.probed))
+    )
     rest, gone = stretch.count - len(stretch.probed), len(stretch.unobtainable)
     if stretch.verdict is not Verdict.UNTESTED:
         return f"probed {probed}" + (f"; {rest} inferred" if rest else "")
@@ -35,23 +39,37 @@ def _rows(answer: BisectFile) -> Iterator[tuple[str, Verdict, str, str]]:
 
 
 def _sentences(answer: BisectFile) -> list[str]:
-    sure = [each.confidence for each in answer.boundaries if each.confidence is not None and answer.repeats > 1]
-    return [*answer.summary, *answer.notes, *([f"Confidence at the boundaries: {min(sure):.1%}."] if sure else [])]
+    sure = [
+        each.confidence
+        for each in answer.boundaries
+        if each.confidence is not None and answer.repeats > 1
+    ]
+    return [
+        *answer.summary,
+        *answer.notes,
+        *([f"Confidence at the boundaries: {min(sure):.1%}."] if sure else []),
+    ]
 
 
 def print_answer(console: Console, answer: BisectFile) -> None:
     if answer.timeline:
         table = terminal.make_table(answer.over, *_HEADINGS)
         for span, verdict, basis, signature in _rows(answer):
-            terminal.add_row(table, span, Text(str(verdict), terminal.STYLES[verdict]), basis, signature)
+            terminal.add_row(
+                table, span, Text(str(verdict), terminal.STYLES[verdict]), basis, signature
+            )
         console.print(table)
     else:
         terminal.print_results(console, answer.probes)
         terminal.print_untested(console, answer.probes)
     console.print()
     for index, sentence in enumerate(_sentences(answer)):
-        terminal.say(console, words.one_line(sentence), "bold" if index < len(answer.summary) else "")
-    terminal.say(console, f"{words.plural(len(answer.probes), 'probe')}. Again: {answer.command}", "dim")
+        terminal.say(
+            console, words.one_line(sentence), "bold" if index < len(answer.summary) else ""
+        )
+    terminal.say(
+        console, f"{words.plural(len(answer.probes), 'probe')}. Again: {answer.command}", "dim"
+    )
 
 
 def markdown(file: BisectFile) -> str:

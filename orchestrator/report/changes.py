@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from orchestrator.store.baseline import CellChange, Kind
+from orchestrator.store.baseline import CellChange, ChangeKind
 
 _VERSIONS_SHOWN = 5
 
 
-def kind_name(kind: Kind) -> str:
+def kind_name(kind: ChangeKind) -> str:
     return kind.replace("_", " ")
 
 
 def tally(changes: Sequence[CellChange]) -> str:
     counts = Counter(change.kind for change in changes)
-    listed = ", ".join(f"{counts[kind]:,} {kind_name(kind)}" for kind in Kind if counts[kind])
+    listed = ", ".join(f"{counts[kind]:,} {kind_name(kind)}" for kind in ChangeKind if counts[kind])
     return f"Since the baseline: {listed or 'nothing changed'}"
 
 
@@ -32,6 +32,9 @@ def after(change: CellChange) -> str:
 
 
 def versions(change: CellChange) -> str:
-    moved = [f"{name} {old or 'none'} to {new or 'none'}" for name, (old, new) in change.also_changed.items()]
+    moved = [
+        f"{name} {old or 'none'} to {new or 'none'}"
+        for name, (old, new) in change.also_changed.items()
+    ]
     rest = len(moved) - _VERSIONS_SHOWN
     return ", ".join(moved[:_VERSIONS_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

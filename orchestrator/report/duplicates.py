@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Outcome, Verdict
+from orchestrator.support.vocabulary import Outcome, Verdict
 
 # Unrelated bugs share these, which say how a script ended and not why.
 _VAGUE_OUTCOMES = (Outcome.TIMEOUT, Outcome.OUT_OF_MEMORY, Outcome.WRONG_RESULT)
@@ -15,7 +15,10 @@ def likely_duplicates(results: Iterable[Result]) -> list[tuple[str, list[str]]]:
     """Each signature that several cases have, with their names; the most shared first."""
     cases: dict[str, set[str]] = {}
     for result in results:
-        failed = result.verdict in (Verdict.REPRODUCED, Verdict.DIFFERENT) and result.outcome not in _VAGUE_OUTCOMES
+        failed = (
+            result.verdict in (Verdict.REPRODUCED, Verdict.DIFFERENT)
+            and result.outcome not in _VAGUE_OUTCOMES
+        )
         if failed and result.signature and not _VAGUE_SIGNATURE.fullmatch(result.signature):
             cases.setdefault(result.signature, set()).add(result.case)
     shared = [(signature, sorted(names)) for signature, names in cases.items() if len(names) > 1]

@@ -4,11 +4,11 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from orchestrator.export.package import Exported
+from orchestrator.features.export.package import Exported
 from orchestrator.report import words
 from orchestrator.report.markdown import escape, fenced
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Language, Outcome, Verdict
+from orchestrator.support.vocabulary import Language, Outcome, Verdict
 
 
 def _code(text: str, language: str) -> str:
@@ -36,7 +36,10 @@ def _seen(result: Result) -> Iterator[str]:
 
 def _how(main: Exported) -> Iterator[str]:
     cell, result = main.cell, main.result
-    needs = {Language.JULIA: f"Julia {result.versions.get(Language.JULIA)} as `julia`", Language.PYTHON: "`uv`"}
+    needs = {
+        Language.JULIA: f"Julia {result.versions.get(Language.JULIA)} as `julia`",
+        Language.PYTHON: "`uv`",
+    }
     yield "## To reproduce"
     yield f"With {' and '.join(text for name, text in needs.items() if name in result.runtimes)}, in this folder:"
     yield _code("\n".join(main.commands), "sh")
@@ -57,7 +60,10 @@ def _variants(exported: Sequence[Exported]) -> Iterator[str]:
         return [name, result.moved, words.standing(result), words.what_happened(result), seen]
 
     yield "## Variants"
-    yield _table(("variant", "with", "verdict", "what happened", "signature"), *(row(each.result) for each in exported))
+    yield _table(
+        ("variant", "with", "verdict", "what happened", "signature"),
+        *(row(each.result) for each in exported),
+    )
     for each in exported[1:]:
         if each.folder:
             yield f"To run {escape(each.result.variant)}:"
@@ -68,11 +74,20 @@ def _versions(result: Result) -> Iterator[str]:
     yield "## Versions"
     if result.as_of:
         yield f"Packages that the case does not pin were resolved as of {result.as_of}."
-    rows = ((name, f"{version} {result.commits.get(name, '')}") for name, version in result.versions.items())
+    rows = (
+        (name, f"{version} {result.commits.get(name, '')}")
+        for name, version in result.versions.items()
+    )
     yield _table(("name", "version"), *rows)
 
 
 def render(exported: Sequence[Exported]) -> str:
     main = exported[0].result
-    parts = (f"# {escape(main.title)}", *_seen(main), *_how(exported[0]), *_variants(exported), *_versions(main))
+    parts = (
+        f"# {escape(main.title)}",
+        *_seen(main),
+        *_how(exported[0]),
+        *_variants(exported),
+        *_versions(main),
+    )
     return "\n\n".join(part.rstrip() for part in parts) + "\n"

@@ -8,9 +8,10 @@ from packaging.version import Version
 
 from orchestrator.report import words
 from orchestrator.spec.models import BASE
-from orchestrator.spec.versions import parse_version, version_of
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Deps
+from orchestrator.support.vocabulary import Deps
+from orchestrator.versions.names import version_of
+from orchestrator.versions.releases import parse_version
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ def _grid(results: Sequence[Result]) -> Grid:
     controls = {result.variant: result.control for result in results}
     variants = sorted(controls, key=lambda name: (controls[name], name != BASE, name))
     rows: dict[str, dict[str, list[Result]]] = {}
-    for result in sorted(results, key=lambda each: [(name, _rank(v)) for name, v in sorted(each.moves.items())]):
+    for result in sorted(
+        results, key=lambda each: [(name, _rank(v)) for name, v in sorted(each.moves.items())]
+    ):
         label = _versions(result) + (f", {result.platform}" if platforms else "")
         rows.setdefault(label, {}).setdefault(result.variant, []).append(result)
     return Grid(
@@ -59,7 +62,9 @@ def _grid(results: Sequence[Result]) -> Grid:
         results[0].title,
         results[0].url,
         tuple(name + (" (control)" if controls[name] else "") for name in variants),
-        tuple(Row(label, tuple(row.get(name, ()) for name in variants)) for label, row in rows.items()),
+        tuple(
+            Row(label, tuple(row.get(name, ()) for name in variants)) for label, row in rows.items()
+        ),
     )
 
 

@@ -14,19 +14,26 @@ from markupsafe import Markup
 from orchestrator.report import changes, words
 from orchestrator.report.duplicates import likely_duplicates
 from orchestrator.report.grid import grids, square_text
-from orchestrator.spec.versions import DATE, short, version_of
 from orchestrator.store.baseline import cell_key
 from orchestrator.store.bisection import BisectFile, Stretch
 from orchestrator.store.merge import Merged
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Verdict
+from orchestrator.support.vocabulary import Verdict
+from orchestrator.versions.dates import DATE
+from orchestrator.versions.names import version_of
+from orchestrator.versions.releases import short
 
 _CHUNK = 200
 """Cells to a block of details. A click parses one block, and loading the page parses none."""
 
 
 def _asset(name: str) -> str:
-    return files("orchestrator.report").joinpath("templates").joinpath(name).read_text(encoding="utf-8")
+    return (
+        files("orchestrator.report")
+        .joinpath("templates")
+        .joinpath(name)
+        .read_text(encoding="utf-8")
+    )
 
 
 def _permit(source: str) -> str:
@@ -37,10 +44,13 @@ def _permit(source: str) -> str:
 def _details(result: Result) -> dict[str, str]:
     """The text for each `data-field` of the dialog."""
     runtimes = (f"{name} {each.version} ({each.source})" for name, each in result.runtimes.items())
-    versions = (f"{name} {result.commits.get(name, version)}" for name, version in result.versions.items())
+    versions = (
+        f"{name} {result.commits.get(name, version)}" for name, version in result.versions.items()
+    )
     fields = {
         "label": result.label,
-        "verdict": words.standing(result) + (f": {words.surprise(result)}" if result.unexpected else ""),
+        "verdict": words.standing(result)
+        + (f": {words.surprise(result)}" if result.unexpected else ""),
         "happened": words.what_happened(result),
         "signature": result.signature,
         "detail": result.detail,
@@ -60,7 +70,9 @@ def _details(result: Result) -> dict[str, str]:
 
 def _chunks(cells: Sequence[Result]) -> Iterator[Markup]:
     for start in range(0, len(cells), _CHUNK):
-        text = json.dumps([_details(cell) for cell in cells[start : start + _CHUNK]], ensure_ascii=False)
+        text = json.dumps(
+            [_details(cell) for cell in cells[start : start + _CHUNK]], ensure_ascii=False
+        )
         yield Markup(text.replace("<", "\\u003c"))  # only a "<" can end a script element
 
 
@@ -75,8 +87,14 @@ def _position(probe: Result, over: str) -> str:
 
 def _timeline(file: BisectFile) -> list[tuple[Stretch | None, list[tuple[str, Result]]]]:
     """Each stretch with its probes; then, under None, any others, such as the commits between two releases."""
-    homes = {(version, stretch.verdict): n for n, stretch in enumerate(file.timeline) for version in stretch.probed}
-    groups: list[tuple[Stretch | None, list[tuple[str, Result]]]] = [(each, []) for each in (*file.timeline, None)]
+    homes = {
+        (version, stretch.verdict): n
+        for n, stretch in enumerate(file.timeline)
+        for version in stretch.probed
+    }
+    groups: list[tuple[Stretch | None, list[tuple[str, Result]]]] = [
+        (each, []) for each in (*file.timeline, None)
+    ]
     for probe in file.probes:
         position = _position(probe, file.over)
         groups[homes.get((position, probe.verdict), -1)][1].append((position, probe))
@@ -105,7 +123,11 @@ def html(merged: Merged) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     style, script, case_grids = _asset("page.css"), _asset("page.js"), grids(merged.results)
-    finished = max((cell.finished for cell in cells if cell.finished), key=lambda time: time.timestamp(), default=None)
+    finished = max(
+        (cell.finished for cell in cells if cell.finished),
+        key=lambda time: time.timestamp(),
+        default=None,
+    )
     return environment.from_string(_asset("page.html")).render(
         merged=merged,
         grids=case_grids,

@@ -16,7 +16,9 @@ _GAP = 3
 
 
 def _square(results: Sequence[Result]) -> Text:
-    return Text(", ").join(Text(square_text(each), terminal.style_of(each)) for each in results) or Text("-", "dim")
+    return Text(", ").join(
+        Text(square_text(each), terminal.style_of(each)) for each in results
+    ) or Text("-", "dim")
 
 
 def _pages(widths: Sequence[int], room: int) -> Iterator[range]:
@@ -33,7 +35,9 @@ def _print_grid(console: Console, grid: Grid) -> None:
     # Padded here, since a rich table takes several seconds for ten thousand squares.
     lines = [[Text(words.one_line(name), "bold") for name in ("versions", *grid.columns)]]
     lines += [[Text(words.one_line(row.label)), *map(_square, row.squares)] for row in grid.rows]
-    first, *widths = (_GAP + max(cell_len(text.plain) for text in column) for column in zip(*lines, strict=True))
+    first, *widths = (
+        _GAP + max(cell_len(text.plain) for text in column) for column in zip(*lines, strict=True)
+    )
     terminal.say(console, words.one_line(f"{grid.case}: {grid.title}"), "bold")
     for page in _pages(widths, console.width - first):
         for label, *squares in lines:

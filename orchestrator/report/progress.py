@@ -11,8 +11,8 @@ from rich.text import Text
 from orchestrator.engine.observer import Observer
 from orchestrator.report import words
 from orchestrator.report.terminal import make_console, say, style_of
-from orchestrator.spec.versions import short
 from orchestrator.store.result import Result
+from orchestrator.versions.releases import short
 
 _LATEST = 8
 """How many verdicts stay in view on a terminal, until the table takes their place."""
@@ -37,7 +37,12 @@ class Progress(Observer):
         if self._console.is_interactive:
             from rich.live import Live
 
-            self._live = Live(console=self._console, get_renderable=self._render, transient=True, redirect_stdout=False)
+            self._live = Live(
+                console=self._console,
+                get_renderable=self._render,
+                transient=True,
+                redirect_stdout=False,
+            )
 
     def __enter__(self) -> "Progress":
         if self._live:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from orchestrator.reduce.reduction import Summary
+from orchestrator.features.reduce.reduction import Summary
 from orchestrator.report import words
 from orchestrator.report.progress import Progress
 from orchestrator.store.result import Result

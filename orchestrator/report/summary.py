@@ -8,8 +8,8 @@ from orchestrator.report.grid import grids, square_text
 from orchestrator.report.markdown import escape, fenced
 from orchestrator.store.merge import Merged
 from orchestrator.store.result import Result
-from orchestrator.text import clip
-from orchestrator.vocabulary import Verdict
+from orchestrator.support.text import clip
+from orchestrator.support.vocabulary import Verdict
 
 LIMIT = 65_000
 """Bytes. GitHub takes 65,536 characters in an issue or a comment, and 1 MiB in a step summary."""
@@ -44,11 +44,21 @@ def _headline(merged: Merged) -> Iterator[str]:
 
 def _news(merged: Merged) -> Iterator[str]:
     changed = (
-        (changes.kind_name(c.kind), changes.label(c), changes.before(c), changes.after(c), changes.versions(c))
+        (
+            changes.kind_name(c.kind),
+            changes.label(c),
+            changes.before(c),
+            changes.after(c),
+            changes.versions(c),
+        )
         for c in merged.changes or ()
     )
-    yield from _table("## Changes", ("change", "cell", "was", "now", "versions that moved"), changed)
-    unexpected = ((r.label, words.surprise(r), r.signature or "") for r in merged.results if r.unexpected)
+    yield from _table(
+        "## Changes", ("change", "cell", "was", "now", "versions that moved"), changed
+    )
+    unexpected = (
+        (r.label, words.surprise(r), r.signature or "") for r in merged.results if r.unexpected
+    )
     yield from _table("## Unexpected", ("cell", "what happened", "signature"), unexpected)
     reasons: dict[tuple[str, str], int] = {}
     for result in merged.results:
@@ -62,10 +72,15 @@ def _news(merged: Merged) -> Iterator[str]:
 def _grids(results: Sequence[Result]) -> Iterator[str]:
     for grid in grids(results):
         rows = (
-            (row.label, *(", ".join(map(square_text, square)) or "not run" for square in row.squares))
+            (
+                row.label,
+                *(", ".join(map(square_text, square)) or "not run" for square in row.squares),
+            )
             for row in grid.rows
         )
-        yield from _table(f"## {_text(grid.case)}\n\n{_text(grid.title)}", ("versions", *grid.columns), rows)
+        yield from _table(
+            f"## {_text(grid.case)}\n\n{_text(grid.title)}", ("versions", *grid.columns), rows
+        )
 
 
 def _evidence(results: Sequence[Result]) -> Iterator[str]:
@@ -76,7 +91,14 @@ def _evidence(results: Sequence[Result]) -> Iterator[str]:
             shown.setdefault((result.case, result.signature), result)
     top = "\n## Evidence\n"
     for result in shown.values():
-        where = filter(None, (words.pinned(result), f"as of {result.as_of}" if result.as_of else "", result.platform))
+        where = filter(
+            None,
+            (
+                words.pinned(result),
+                f"as of {result.as_of}" if result.as_of else "",
+                result.platform,
+            ),
+        )
         lines = [clip(line, _LONGEST) for line in result.evidence[:20] or [result.signature or ""]]
         transcript = "\n".join([f"$ {result.rerun}", *lines] if result.rerun else lines)
         yield (
@@ -91,7 +113,9 @@ def _pieces(merged: Merged) -> Iterator[str]:
     yield from _news(merged)
     for file in merged.bisections:
         yield f"\n{bisection.markdown(file).strip()}\n"
-    shared = ((signature, ", ".join(cases)) for signature, cases in likely_duplicates(merged.results))
+    shared = (
+        (signature, ", ".join(cases)) for signature, cases in likely_duplicates(merged.results)
+    )
     yield from _table("## Likely duplicates", ("signature", "cases"), shared)
     yield from _grids(merged.results)
     yield from _evidence(merged.results)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from orchestrator.report import words
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Outcome, Verdict
+from orchestrator.support.vocabulary import Outcome, Verdict
 
 STYLES = {
     Verdict.REPRODUCED: "cyan",
@@ -42,7 +42,9 @@ def make_table(*headings: str) -> Table:
 
 
 def add_row(table: Table, *cells: str | Text) -> None:
-    table.add_row(*(Text(words.one_line(cell)) if isinstance(cell, str) else cell for cell in cells))
+    table.add_row(
+        *(Text(words.one_line(cell)) if isinstance(cell, str) else cell for cell in cells)
+    )
 
 
 def style_of(result: Result) -> str:
@@ -57,20 +59,33 @@ def print_results(console: Console, results: Sequence[Result]) -> None:
         rows = list(group)
         plain = next((row for row in rows if not row.moves), None)
         add_row(
-            table, Text(words.one_line(case), "bold"), "", Text(words.one_line(words.pinned(plain or rows[0])), "dim")
+            table,
+            Text(words.one_line(case), "bold"),
+            "",
+            Text(words.one_line(words.pinned(plain or rows[0])), "dim"),
         )
         for result in rows:
             name = (
-                result.variant + (" (control)" if result.control else "") + (f" [{result.moved}]" * bool(result.moves))
+                result.variant
+                + (" (control)" if result.control else "")
+                + (f" [{result.moved}]" * bool(result.moves))
             )
             happened = Text(words.what_happened(result))
-            if result.signature and result.outcome not in (Outcome.ENV_ERROR, Outcome.TIMEOUT, Outcome.OUT_OF_MEMORY):
+            if result.signature and result.outcome not in (
+                Outcome.ENV_ERROR,
+                Outcome.TIMEOUT,
+                Outcome.OUT_OF_MEMORY,
+            ):
                 signature = Text(f": {words.one_line(result.signature)}", "dim")
                 signature.truncate(max(40, console.width - 95), overflow="ellipsis")
                 happened += signature
             time = "reused" if result.reused else f"{result.seconds:.1f} s" if result.runs else ""
             add_row(
-                table, Text(f"  {words.one_line(name)}"), Text(words.standing(result), style_of(result)), happened, time
+                table,
+                Text(f"  {words.one_line(name)}"),
+                Text(words.standing(result), style_of(result)),
+                happened,
+                time,
             )
     console.print(table)
 
@@ -85,7 +100,11 @@ def _print_lines(console: Console, result: Result) -> None:
 def print_unexpected(console: Console, results: Iterable[Result]) -> None:
     for result in results:
         console.print()
-        say(console, f"UNEXPECTED {result.label}: {words.surprise(result)} ({words.what_happened(result)})", "bold red")
+        say(
+            console,
+            f"UNEXPECTED {result.label}: {words.surprise(result)} ({words.what_happened(result)})",
+            "bold red",
+        )
         _print_lines(console, result)
         say(console, f"  again: {result.rerun}")
 
@@ -98,7 +117,11 @@ def print_untested(console: Console, results: Sequence[Result]) -> None:
             reasons.setdefault((result.detail, result.cause or result.label), []).append(result)
     for (detail, _), group in reasons.items():
         first, cases = group[0], ", ".join(dict.fromkeys(result.case for result in group))
-        which = f"{words.plural(len(group), 'cell')} of {cases} ({first.cause})" if first.cause else first.label
+        which = (
+            f"{words.plural(len(group), 'cell')} of {cases} ({first.cause})"
+            if first.cause
+            else first.label
+        )
         console.print()
         say(console, f"UNTESTED {which}: {detail}", "bold yellow")
         _print_lines(console, first)

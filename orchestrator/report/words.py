@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Expect, Outcome, Verdict
+from orchestrator.support.vocabulary import Expect, Outcome, Verdict
 
 OUTCOMES = {
     Outcome.ENV_ERROR: "no environment",
@@ -22,7 +22,9 @@ OUTCOMES = {
     Outcome.PASS: "passed",
 }
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def printable(text: str) -> str:
@@ -42,7 +44,11 @@ def what_happened(result: Result) -> str:
         return "not run: its control failed"
     words = OUTCOMES[result.outcome] + (f" ({result.cause})" if result.cause else "")
     if result.runs > 1:
-        words += f", {result.hits} of {result.runs} runs hit the bug" if result.hits else f", in {result.runs} runs"
+        words += (
+            f", {result.hits} of {result.runs} runs hit the bug"
+            if result.hits
+            else f", in {result.runs} runs"
+        )
     return words
 
 
@@ -62,7 +68,9 @@ def surprise(result: Result) -> str:
 def pinned(result: Result) -> str:
     """The versions that the case names."""
     return ", ".join(
-        f"{name} {result.versions[name]}" for name in result.direct or result.versions if name in result.versions
+        f"{name} {result.versions[name]}"
+        for name in result.direct or result.versions
+        if name in result.versions
     )
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from orchestrator.errors import Fault, SpecError
 from orchestrator.spec import checks, faults
 from orchestrator.spec.models import BASE, CaseSpec, Variant
 from orchestrator.spec.project import Project, find_project, read_toml
-from orchestrator.spec.versions import Pin, make_pin, parse_requirement
-from orchestrator.vocabulary import Language
+from orchestrator.spec.versions import make_pin, parse_requirement
+from orchestrator.support.errors import Fault, SpecError
+from orchestrator.support.vocabulary import Language
+from orchestrator.versions.pins import Pin
 
 CASE_FILE = "case.toml"
 _UNCHANGED = Variant.model_construct()
@@ -45,7 +46,9 @@ class Case:
     def pins(self, language: Language) -> tuple[Pin, ...]:
         """The packages that the case names in one language, those of its Julia project included."""
         if language is Language.PYTHON:
-            return tuple(map(parse_requirement, self.spec.python.packages)) if self.spec.python else ()
+            return (
+                tuple(map(parse_requirement, self.spec.python.packages)) if self.spec.python else ()
+            )
         packages = self.spec.julia.packages if self.spec.julia else {}
         pins = {pin.key: pin for pin in (self.project.pins if self.project else ())}
         for pin in (make_pin(language, name, version) for name, version in packages.items()):
@@ -56,7 +59,9 @@ class Case:
         """The files that a script may use, relative to the folder. Links that leave the cases folder are left out."""
         boundary = self.folder.resolve().parent
         for parent, folders, names in os.walk(self.folder):
-            folders[:] = sorted(name for name in folders if name != "__pycache__" and not name.startswith("."))
+            folders[:] = sorted(
+                name for name in folders if name != "__pycache__" and not name.startswith(".")
+            )
             for path in (Path(parent, name) for name in sorted(names)):
                 if path != self.file and path.is_file() and path.resolve().is_relative_to(boundary):
                     yield path.relative_to(self.folder)

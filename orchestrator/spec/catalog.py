@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from orchestrator.errors import Fault, SpecError, UsageError, did_you_mean
 from orchestrator.spec.case import CASE_FILE, Case, load_case
+from orchestrator.support.errors import Fault, SpecError, UsageError, did_you_mean
 
 SLOW_TAG = "slow"
 
@@ -47,14 +47,24 @@ def load_all(folders: Iterable[Path]) -> list[Case]:
             continue
         first = cases.setdefault(case.name, case)
         if first is not case and not first.folder.samefile(case.folder):
-            faults.append(Fault(case.file, "", f"has the same name as {first.folder}; results could not be told apart"))
+            faults.append(
+                Fault(
+                    case.file,
+                    "",
+                    f"has the same name as {first.folder}; results could not be told apart",
+                )
+            )
     if faults:
         raise SpecError(faults)
     return list(cases.values())
 
 
 def select(
-    names: Sequence[str] = (), tags: Sequence[str] = (), root: Path | None = None, *, slow: bool = True
+    names: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    root: Path | None = None,
+    *,
+    slow: bool = True,
 ) -> list[Case]:
     """The named cases, or all; narrowed to those with any of the tags.
 
@@ -74,4 +84,6 @@ def select(
         return cases
     if quick := [case for case in cases if SLOW_TAG not in case.spec.tags]:
         return quick
-    raise UsageError(f"every case in {root} is tagged {SLOW_TAG}; name them, or pass --tag {SLOW_TAG}")
+    raise UsageError(
+        f"every case in {root} is tagged {SLOW_TAG}; name them, or pass --tag {SLOW_TAG}"
+    )

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from orchestrator.errors import UsageError, did_you_mean
 from orchestrator.spec.case import Case
 from orchestrator.spec.checks import LANGUAGE_OF, apply_edits, read_script
 from orchestrator.spec.models import BASE, Correct, Symptom
 from orchestrator.spec.request import Request, declared_in, make_request
-from orchestrator.spec.versions import DATE, clean_move, name_key, ranges_hold
-from orchestrator.vocabulary import Deps, Driver, Expect, Language
+from orchestrator.spec.versions import clean_move
+from orchestrator.support.errors import UsageError, did_you_mean
+from orchestrator.support.vocabulary import Deps, Driver, Expect, Language
+from orchestrator.versions.dates import DATE
+from orchestrator.versions.names import name_key
+from orchestrator.versions.releases import ranges_hold
 
 T = TypeVar("T")
 
@@ -96,14 +99,18 @@ def make_cell(
         for name, other in variants.items()
         if other.control
     )
-    return replace(cell, controls=controls, repeat=repeat or cell.repeat, run_all=repeat is not None)
+    return replace(
+        cell, controls=controls, repeat=repeat or cell.repeat, run_all=repeat is not None
+    )
 
 
 def _either(own: T | None, inherited: T) -> T:
     return inherited if own is None else own
 
 
-def _inherit(case: Case, name: str, moves: Mapping[str, str], deps: Deps, *, embedded: bool = False) -> Cell:
+def _inherit(
+    case: Case, name: str, moves: Mapping[str, str], deps: Deps, *, embedded: bool = False
+) -> Cell:
     spec, variant = case.spec, case.variants[name]
     script = _either(variant.script, spec.script)
     in_python = script.endswith(".py")
@@ -111,7 +118,11 @@ def _inherit(case: Case, name: str, moves: Mapping[str, str], deps: Deps, *, emb
     usual = Driver.JULIACALL if embedded else spec.julia.driver if spec.julia else Driver.PROCESS
     driver = Driver.PROCESS if in_python else _either(variant.driver, usual)
     embedded = spec.julia is not None and (in_python or driver is Driver.JULIACALL)
-    merged = dict({name_key(key): (key, value) for key, value in (*variant.moves.items(), *moves.items())}.values())
+    merged = dict(
+        {
+            name_key(key): (key, value) for key, value in (*variant.moves.items(), *moves.items())
+        }.values()
+    )
     return Cell(
         case=case,
         case_name=case.name,
@@ -151,7 +162,11 @@ def moves_by_case(cases: Sequence[Case], moves: Mapping[str, T]) -> dict[str, di
 
 def _languages(case: Case) -> set[Language]:
     julia = case.spec.julia
-    drivers = {julia.driver, *(variant.driver for variant in case.spec.variants.values())} if julia else set()
+    drivers = (
+        {julia.driver, *(variant.driver for variant in case.spec.variants.values())}
+        if julia
+        else set()
+    )
     return {*case.languages, *([Language.PYTHON] if Driver.JULIACALL in drivers else [])}
 
 

@@ -10,12 +10,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.errors import did_you_mean
-from orchestrator.files import read_text
 from orchestrator.spec.flags import juliacall_options
 from orchestrator.spec.models import BASE, VARIANTS
-from orchestrator.spec.versions import name_key, parse_requirement
-from orchestrator.vocabulary import Driver, Expect, Language
+from orchestrator.spec.versions import parse_requirement
+from orchestrator.support.errors import did_you_mean
+from orchestrator.support.files import read_text
+from orchestrator.support.vocabulary import Driver, Expect, Language
+from orchestrator.versions.names import name_key
 
 MAX_CELLS = 100_000
 LANGUAGE_OF = {".py": Language.PYTHON, ".jl": Language.JULIA}
@@ -70,8 +71,13 @@ def _script(key: str, script: object, raw: Raw, folder: Path) -> Problems:
     if name.is_absolute() or ".." in name.parts or len(script) > 200:
         yield key, f"{script!r} must be a file inside the case's folder"
     elif not path.is_file():
-        yield key, f"no file {script!r} in the case's folder{did_you_mean(script, (p.name for p in folder.iterdir()))}"
-    elif (len(name.parts) > 1 or path.is_symlink()) and not path.resolve().is_relative_to(folder.resolve().parent):
+        yield (
+            key,
+            f"no file {script!r} in the case's folder{did_you_mean(script, (p.name for p in folder.iterdir()))}",
+        )
+    elif (len(name.parts) > 1 or path.is_symlink()) and not path.resolve().is_relative_to(
+        folder.resolve().parent
+    ):
         yield key, f"{script!r} is a link that leaves the cases folder"
     elif language is None:
         yield key, f"{script!r} must end in .py or .jl"
@@ -82,7 +88,9 @@ def _script(key: str, script: object, raw: Raw, folder: Path) -> Problems:
 def _duplicates(raw: Raw) -> Problems:
     pins = []
     for text in map(str, _listed(_table(raw, "python").get("packages"))):
-        if text.lstrip().casefold().startswith("python"):  # parsing is slow, and the models have done it once
+        if (
+            text.lstrip().casefold().startswith("python")
+        ):  # parsing is slow, and the models have done it once
             with contextlib.suppress(ValueError):
                 pins.append(parse_requirement(text))
     # Two Python requirements on one package are legal, and the resolver says whether they conflict.
@@ -97,7 +105,10 @@ def _judgeable(key: str, bug: object, correct: object) -> Problems:
     says_what_is_right = isinstance(correct, dict) and correct.keys() - {"rtol", "atol"}
     outcomes = [symptom.get("outcome") for symptom in _listed(bug) if isinstance(symptom, dict)]
     if "wrong_result" in outcomes and not says_what_is_right:
-        yield key, 'outcome = "wrong_result" needs [correct] with stdout, numbers or error, to say what is right'
+        yield (
+            key,
+            'outcome = "wrong_result" needs [correct] with stdout, numbers or error, to say what is right',
+        )
 
 
 def _embedded_flags(key: str, raw: Raw, variant: Raw) -> Problems:
@@ -105,7 +116,9 @@ def _embedded_flags(key: str, raw: Raw, variant: Raw) -> Problems:
     in_python = str(variant.get("script", raw.get("script"))).endswith(".py")
     if in_python or variant.get("driver", julia.get("driver")) == Driver.JULIACALL:
         try:
-            juliacall_options([str(flag) for flag in _listed(variant.get("flags", julia.get("flags")))])
+            juliacall_options(
+                [str(flag) for flag in _listed(variant.get("flags", julia.get("flags")))]
+            )
         except ValueError as error:
             yield key, str(error)
 
@@ -144,13 +157,18 @@ def _variant(name: str, variant: Raw, raw: Raw, folder: Path, *, sound: bool) ->
 
 def _edits(key: str, edits: Mapping[str, str], script: Path) -> Problems:
     source = read_script(script)
-    unique = {old: new for old, new in edits.items() if old and 0 <= source.find(old) == source.rfind(old)}
+    unique = {
+        old: new for old, new in edits.items() if old and 0 <= source.find(old) == source.rfind(old)
+    }
     for old in edits:
         if old not in source:
             hint = did_you_mean(old, (line.strip() for line in source.splitlines()))
             yield key, f"{old!r} must occur exactly once in {script.name}, but is not there{hint}"
         elif old not in unique:
-            yield key, f"{old!r} must occur exactly once in {script.name}, not {max(2, source.count(old))} times"
+            yield (
+                key,
+                f"{old!r} must occur exactly once in {script.name}, not {max(2, source.count(old))} times",
+            )
     try:
         apply_edits(source, unique)
     except ValueError as error:
@@ -165,6 +183,8 @@ def _matrices(raw: Raw, variants: list[str]) -> Problems:
             for name in _listed(table.get(VARIANTS)):
                 if isinstance(name, str) and name not in variants:
                     yield "matrix.variants", f"no variant {name!r}{did_you_mean(name, variants)}"
-            cells += math.prod(len(_listed(axis)) for axis in {VARIANTS: variants, **table}.values())
+            cells += math.prod(
+                len(_listed(axis)) for axis in {VARIANTS: variants, **table}.values()
+            )
     if cells > MAX_CELLS:
         yield "matrix", f"makes {cells:,} cells; the limit is {MAX_CELLS:,}"

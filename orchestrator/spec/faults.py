@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from orchestrator.errors import Fault, did_you_mean
 from orchestrator.spec import models
+from orchestrator.support.errors import Fault, did_you_mean
 
 _TABLES: dict[object, type[models.Table]] = {
     "julia": models.JuliaTable,
@@ -63,7 +63,9 @@ def _unknown(location: tuple[int | str, ...]) -> str:
     if path and key in _keys(models.CaseSpec):
         return "unknown key here; it belongs at the top of the file, above the first [table]"
     homes = [f"[{name}]" for name, other in _TABLES.items() if key in _keys(other)]
-    return "unknown key" + (did_you_mean(key, _keys(table)) or (f"; it belongs in {homes[0]}" if homes else ""))
+    return "unknown key" + (
+        did_you_mean(key, _keys(table)) or (f"; it belongs in {homes[0]}" if homes else "")
+    )
 
 
 def _problem(error: ErrorDetails) -> str:

@@ -24,6 +24,8 @@ def juliacall_options(flags: Iterable[str]) -> dict[str, str]:
         if flag[:2] in _SHORT:
             name, value = _SHORT[flag[:2]], flag[2:]
         if name not in _LONG or not value:
-            raise ValueError(f"juliacall cannot pass {flag!r} to Julia; it takes --{'=, --'.join(sorted(_LONG))}=")
+            raise ValueError(
+                f"juliacall cannot pass {flag!r} to Julia; it takes --{'=, --'.join(sorted(_LONG))}="
+            )
         options[f"PYTHON_JULIACALL_{name.upper().replace('-', '_')}"] = value
     return options

@@ -13,13 +13,15 @@ from typing import Any
 
 import tomli
 
-from orchestrator.errors import Fault, SpecError
-from orchestrator.files import digest, read_text
 from orchestrator.spec.case import Case
 from orchestrator.spec.project import compat_allows, read_toml
 from orchestrator.spec.request import Side, make_request
-from orchestrator.spec.versions import Pin, is_release, name_key, parse_version
-from orchestrator.vocabulary import Deps, Language
+from orchestrator.support.errors import Fault, SpecError
+from orchestrator.support.files import digest, read_text
+from orchestrator.support.vocabulary import Deps, Language
+from orchestrator.versions.names import name_key
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.releases import is_release, minor_of, parse_version
 
 FORMAT = 1
 _HEADER = "# repro-lock: "
@@ -33,10 +35,6 @@ class Lock:
     text: str
     minor: str
     header: Mapping[str, Any]
-
-
-def minor_of(version: str) -> str:
-    return ".".join(version.split(".")[:2])
 
 
 def manifest_entries(text: str) -> dict[str, dict[str, Any]]:
@@ -83,7 +81,13 @@ def _read(path: Path, language: Language) -> Lock:
         if first.startswith(_HEADER):
             header = json.loads(first.removeprefix(_HEADER))
             if header["format"] > FORMAT:
-                raise SpecError([Fault(path, "", "was written by a newer repro-orchestrator; upgrade to use it")])
+                raise SpecError(
+                    [
+                        Fault(
+                            path, "", "was written by a newer repro-orchestrator; upgrade to use it"
+                        )
+                    ]
+                )
             lock = Lock(path, body, header[language], {**header, "inputs": dict(header["inputs"])})
         elif language is Language.PYTHON:
             raise ValueError("its first line does not record its inputs")
@@ -140,7 +144,11 @@ def lock_faults(case: Case) -> Iterator[Fault]:
         for lock in locks.values():
             if reason := _stale(side, lock):
                 renew = f"repro lock {case.name}"
-                yield Fault(lock.path, "", f"the lock is stale: {reason}. Renew it with `{renew}`, or delete it")
+                yield Fault(
+                    lock.path,
+                    "",
+                    f"the lock is stale: {reason}. Renew it with `{renew}`, or delete it",
+                )
 
 
 def _stale(side: Side, lock: Lock) -> str | None:
@@ -150,7 +158,10 @@ def _stale(side: Side, lock: Lock) -> str | None:
         if changed := [key for key in {**now, **then} if now.get(key) != then.get(key)]:
             return f"{' and '.join(changed)} changed since it was made"
     if side.language is Language.PYTHON:
-        locked = {name_key(name): text for name, text in re.findall(r"^([\w.-]+)==(\S+)", lock.text, re.MULTILINE)}
+        locked = {
+            name_key(name): text
+            for name, text in re.findall(r"^([\w.-]+)==(\S+)", lock.text, re.MULTILINE)
+        }
         unmet = (
             pin
             for pin in side.own

@@ -4,14 +4,21 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
-from orchestrator.errors import UsageError
 from orchestrator.spec.case import Case
-from orchestrator.spec.cells import Cell, check_variants, make_cell, moves_by_case, parse_move, with_controls
+from orchestrator.spec.cells import (
+    Cell,
+    check_variants,
+    make_cell,
+    moves_by_case,
+    parse_move,
+    with_controls,
+)
 from orchestrator.spec.checks import MAX_CELLS
 from orchestrator.spec.models import VARIANTS
 from orchestrator.spec.request import language_of
-from orchestrator.spec.versions import name_key
-from orchestrator.vocabulary import Deps
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Deps
+from orchestrator.versions.names import name_key
 
 Axes = Mapping[str, Sequence[str]]
 """The versions to try, for each name."""
@@ -47,7 +54,10 @@ def _products(case: Case, variants: Sequence[str], given: Axes) -> Iterator[tupl
     for table in case.spec.matrix:
         names = [name for name in chosen if name in table.get(VARIANTS, chosen)]
         unlisted = [name for name in unlisted if name not in names]
-        yield names, _crossed(case, {name: axis for name, axis in table.items() if name != VARIANTS}, given)
+        yield (
+            names,
+            _crossed(case, {name: axis for name, axis in table.items() if name != VARIANTS}, given),
+        )
     # A variant that was asked for by name is not dropped just because no table lists it.
     yield unlisted, _crossed(case, {}, given)
 
@@ -62,7 +72,12 @@ def matrix_cells(
     """Each cell once, with its controls. A case with no matrix gives its pinned cells."""
     check_variants(cases, variants)
     shares = moves_by_case(cases, axes or {})
-    products = [(case, *each) for case in cases for each in _products(case, variants, shares[case.name]) if each[0]]
+    products = [
+        (case, *each)
+        for case in cases
+        for each in _products(case, variants, shares[case.name])
+        if each[0]
+    ]
     size = sum(len(names) * math.prod(map(len, crossed.values())) for _, names, crossed in products)
     if size > MAX_CELLS:
         raise UsageError(f"the selection makes {size:,} cells; the limit is {MAX_CELLS:,}")

@@ -8,7 +8,7 @@ from pydantic_core import InitErrorDetails, ValidationError
 
 from orchestrator.spec import values as v
 from orchestrator.spec.versions import clean_move
-from orchestrator.vocabulary import Driver, Expect, Outcome
+from orchestrator.support.vocabulary import Driver, Expect, Outcome
 
 BASE = "base"
 VARIANTS = "variants"
@@ -27,31 +27,43 @@ class Symptom(Table):
     @model_validator(mode="after")
     def _errors_are_told_apart(self) -> "Symptom":
         if self.outcome is Outcome.ERROR and self.match is None:
-            raise ValueError('outcome = "error" needs `match`, or any broken import would count as this failure')
+            raise ValueError(
+                'outcome = "error" needs `match`, or any broken import would count as this failure'
+            )
         return self
 
 
 class Known(Symptom):
     """Another failure that is no surprise."""
 
-    versions: Mapping[v.Name, v.Range] = Field({}, description="Where it is known; everywhere if left out.")
+    versions: Mapping[v.Name, v.Range] = Field(
+        {}, description="Where it is known; everywhere if left out."
+    )
 
 
 class Correct(Table):
     """What right looks like. Without it, a clean exit 0 is right."""
 
-    error: v.Regex | None = Field(None, description="The right behaviour is an ordinary error that matches this.")
+    error: v.Regex | None = Field(
+        None, description="The right behaviour is an ordinary error that matches this."
+    )
     stdout: v.Regex | None = Field(None, description="A regex that stdout must match.")
-    numbers: tuple[v.Number, ...] | None = Field(None, description="The numbers on stdout's last non-empty line.")
+    numbers: tuple[v.Number, ...] | None = Field(
+        None, description="The numbers on stdout's last non-empty line."
+    )
     rtol: v.Tolerance = 1e-6
     atol: v.Tolerance = 0
 
 
 class JuliaTable(Table):
     version: v.JuliaVersion = Field(description='A release, a series such as "1.10", or "latest".')
-    project: v.Text | None = Field(None, description="A folder in julia_envs/, or a path from the case.")
+    project: v.Text | None = Field(
+        None, description="A folder in julia_envs/, or a path from the case."
+    )
     packages: Mapping[v.Name, v.PackageVersion] = {}
-    as_of: v.Day | None = Field(None, description="Unpinned packages resolve as of the end of this day, in UTC.")
+    as_of: v.Day | None = Field(
+        None, description="Unpinned packages resolve as of the end of this day, in UTC."
+    )
     flags: tuple[v.Flag, ...] = ()
     driver: Driver = Driver.PROCESS
 
@@ -59,7 +71,9 @@ class JuliaTable(Table):
 class PythonTable(Table):
     version: v.PythonVersion = Field(description='A release, a series such as "3.11", or "latest".')
     packages: tuple[v.PythonRequirement, ...] = ()
-    as_of: v.Day | None = Field(None, description="Unpinned packages resolve as of the end of this day, in UTC.")
+    as_of: v.Day | None = Field(
+        None, description="Unpinned packages resolve as of the end of this day, in UTC."
+    )
 
 
 def _each_key(table: object, clean: Any) -> object:
@@ -72,7 +86,9 @@ def _each_key(table: object, clean: Any) -> object:
         try:
             cleaned.update([clean(key, value)])
         except ValueError as error:
-            errors.append({"type": "value_error", "loc": (key,), "input": value, "ctx": {"error": error}})
+            errors.append(
+                {"type": "value_error", "loc": (key,), "input": value, "ctx": {"error": error}}
+            )
     if errors:
         raise ValidationError.from_exception_data("table", errors)
     return cleaned
@@ -89,9 +105,13 @@ def _axis(key: str, value: object) -> tuple[str, object]:
 
 
 Moves = Annotated[Mapping[str, str], BeforeValidator(lambda table: _each_key(table, clean_move))]
-Matrix = Annotated[Mapping[str, tuple[v.Text, ...]], BeforeValidator(lambda table: _each_key(table, _axis))]
+Matrix = Annotated[
+    Mapping[str, tuple[v.Text, ...]], BeforeValidator(lambda table: _each_key(table, _axis))
+]
 Symptoms = Annotated[
-    tuple[Symptom, ...], Field(min_length=1), BeforeValidator(v.as_list, json_schema_input_type=Symptom | list[Symptom])
+    tuple[Symptom, ...],
+    Field(min_length=1),
+    BeforeValidator(v.as_list, json_schema_input_type=Symptom | list[Symptom]),
 ]
 
 
@@ -99,7 +119,9 @@ class Variant(Table):
     """A change to the case. `env` merges by key; any other key replaces the case's whole value."""
 
     script: v.Text | None = None
-    replace: Mapping[v.Text, v.Text] = Field({}, description="Edits to the script; each key must occur exactly once.")
+    replace: Mapping[v.Text, v.Text] = Field(
+        {}, description="Edits to the script; each key must occur exactly once."
+    )
     args: tuple[v.Text, ...] | None = None
     env: Mapping[v.Variable, v.Text] = {}
     flags: tuple[v.Flag, ...] | None = None
@@ -110,7 +132,9 @@ class Variant(Table):
     bug: Symptoms | None = None
     correct: Correct | None = None
     expect: Expect | None = None
-    control: StrictBool = Field(False, description="Must be correct, or the cells in its environment are untested.")
+    control: StrictBool = Field(
+        False, description="Must be correct, or the cells in its environment are untested."
+    )
     moves: Moves = Field({}, alias="with", description="Packages to move or add.")
 
 
@@ -122,17 +146,29 @@ class CaseSpec(Table):
     tags: tuple[v.Label, ...] = ()
     script: v.Text = Field(description="A .jl or .py file in the case's folder.")
     args: tuple[v.Text, ...] = ()
-    timeout: v.Duration = Field(600, description="The script's own time; never installing or precompiling.")
+    timeout: v.Duration = Field(
+        600, description="The script's own time; never installing or precompiling."
+    )
     memory: v.Size | None = None
-    repeat: v.Repeat = Field(1, description="For a flaky bug: the most runs to try. Stops at the first hit.")
+    repeat: v.Repeat = Field(
+        1, description="For a flaky bug: the most runs to try. Stops at the first hit."
+    )
     env: Mapping[v.Variable, v.Text] = {}
-    sandbox: StrictBool = Field(False, description="Run the scripts under bubblewrap, or not at all.")
+    sandbox: StrictBool = Field(
+        False, description="Run the scripts under bubblewrap, or not at all."
+    )
     expect: Expect = Expect.BUG
-    affects: Mapping[v.Name, v.Range] = Field({}, description="The bug is expected inside these ranges only.")
+    affects: Mapping[v.Name, v.Range] = Field(
+        {}, description="The bug is expected inside these ranges only."
+    )
     julia: JuliaTable | None = None
     python: PythonTable | None = None
     bug: Symptoms
     correct: Correct | None = None
     variants: Mapping[v.Label, Variant] = {}
-    known: Annotated[tuple[Known, ...], BeforeValidator(v.as_list, json_schema_input_type=Known | list[Known])] = ()
-    matrix: Annotated[tuple[Matrix, ...], BeforeValidator(v.as_list, json_schema_input_type=Matrix | list[Matrix])] = ()
+    known: Annotated[
+        tuple[Known, ...], BeforeValidator(v.as_list, json_schema_input_type=Known | list[Known])
+    ] = ()
+    matrix: Annotated[
+        tuple[Matrix, ...], BeforeValidator(v.as_list, json_schema_input_type=Matrix | list[Matrix])
+    ] = ()

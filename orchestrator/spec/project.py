@@ -8,9 +8,11 @@ from typing import Any
 import tomli
 from packaging.version import Version
 
-from orchestrator.errors import Fault, SpecError, did_you_mean
-from orchestrator.files import read_text
-from orchestrator.spec.versions import ANY, GitRef, Pin, clean_version
+from orchestrator.support.errors import Fault, SpecError, did_you_mean
+from orchestrator.support.files import read_text
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.releases import ANY
+from orchestrator.versions.sources import GitRef, clean_version
 
 PROJECTS_FOLDER = "julia_envs"
 PROJECT_FILE = "Project.toml"
@@ -48,7 +50,11 @@ def find_project(name: str, case_file: Path) -> Project:
     case = case_file.parent
     shared = case.resolve().parent.parent / PROJECTS_FOLDER
     # A case may be reached through a link, or may be a link: look beside both.
-    for folder in (shared / name, case.absolute().parent.parent / PROJECTS_FOLDER / name, case / name):
+    for folder in (
+        shared / name,
+        case.absolute().parent.parent / PROJECTS_FOLDER / name,
+        case / name,
+    ):
         if "\0" not in name and len(name) < 250 and (folder / PROJECT_FILE).is_file():
             return _read(folder.resolve())
     hint = did_you_mean(name, (path.parent.name for path in shared.glob(f"*/{PROJECT_FILE}")))
@@ -74,13 +80,17 @@ def _read(folder: Path) -> Project:
     if faults:
         raise SpecError(faults)
     preferences = folder / PREFERENCES_FILE
-    return Project(folder, text, read_toml(preferences)[0] if preferences.is_file() else "", tuple(pins))
+    return Project(
+        folder, text, read_toml(preferences)[0] if preferences.is_file() else "", tuple(pins)
+    )
 
 
 def _pinned(compat: object, source: object) -> str:
     if source is not None:
         if not isinstance(source, dict) or not source.keys() >= {"url", "rev"}:
-            raise ValueError("[sources] needs a url and a rev: a local path would not be the same on another machine")
+            raise ValueError(
+                "[sources] needs a url and a rev: a local path would not be the same on another machine"
+            )
         return clean_version(str(GitRef(source["url"], source["rev"], source.get("subdir", ""))))
     if compat is None:
         return ANY

@@ -7,8 +7,12 @@ from pathlib import Path
 
 from orchestrator.spec.case import Case
 from orchestrator.spec.project import Project
-from orchestrator.spec.versions import ANY, DATE, Pin, make_pin, name_key, parse_version
-from orchestrator.vocabulary import Deps, Language
+from orchestrator.spec.versions import make_pin
+from orchestrator.support.vocabulary import Deps, Language
+from orchestrator.versions.dates import DATE
+from orchestrator.versions.names import name_key
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.releases import ANY, parse_version
 
 DEFAULT_PYTHON = "3.12"
 """The Python that embeds Julia when a case has no [python] table."""
@@ -65,7 +69,9 @@ class Request:
     @property
     def asked(self) -> dict[str, str]:
         """The versions that are asked for, which is all that is known until the environment is built."""
-        pins = {pin.name: pin.version for side in self.sides for pin in side.pins if pin.version != ANY}
+        pins = {
+            pin.name: pin.version for side in self.sides for pin in side.pins if pin.version != ANY
+        }
         runtimes = {str(side.language): side.runtime for side in self.sides}
         return runtimes | pins | runtimes
 
@@ -81,12 +87,16 @@ def declared_in(case: Case, name: str) -> Language | None:
     key = name_key(bare)
     if key == JULIACALL and case.spec.julia:
         return Language.PYTHON
-    return next((each for each in case.languages if any(pin.key == key for pin in case.pins(each))), None)
+    return next(
+        (each for each in case.languages if any(pin.key == key for pin in case.pins(each))), None
+    )
 
 
 def language_of(case: Case, name: str) -> Language:
     """Whose package a name is: the table that names it, else the language of the case's script."""
-    return declared_in(case, name) or (Language.JULIA if case.spec.script.endswith(".jl") else Language.PYTHON)
+    return declared_in(case, name) or (
+        Language.JULIA if case.spec.script.endswith(".jl") else Language.PYTHON
+    )
 
 
 def make_request(case: Case, moves: Mapping[str, str], deps: Deps, *, embedded: bool) -> Request:

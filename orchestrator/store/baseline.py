@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import Field
 
-from orchestrator.spec.versions import name_key
 from orchestrator.store.result import Record, Result
-from orchestrator.vocabulary import Verdict, Word
+from orchestrator.support.vocabulary import Verdict, Word
+from orchestrator.versions.names import name_key
 
 
-class Kind(Word):
+class ChangeKind(Word):
     """In the order in which they are reported."""
 
     REGRESSED = "regressed"
@@ -21,7 +21,7 @@ class Kind(Word):
 
 
 class CellChange(Record):
-    kind: Kind
+    kind: ChangeKind
     case: str
     variant: str
     moves: dict[str, str] = Field({}, alias="with")
@@ -41,30 +41,37 @@ class CellChange(Record):
         `untested` is no such verdict. But a change may have come while a cell was untested, so one that returns
         counts if it is not as expected.
         """
-        if self.kind is Kind.NEWLY_TESTED:
+        if self.kind is ChangeKind.NEWLY_TESTED:
             return not self.as_expected
-        return self.kind not in (Kind.NEW, Kind.NEWLY_UNTESTED) and self.before_verdict is not self.after_verdict
+        return (
+            self.kind not in (ChangeKind.NEW, ChangeKind.NEWLY_UNTESTED)
+            and self.before_verdict is not self.after_verdict
+        )
 
 
 def cell_key(cell: Result | CellChange) -> object:
     """Equal for the same cell in any run: `latest` stays `latest`, and a name may be spelt another way."""
-    return cell.case, cell.variant, frozenset((name_key(name), version) for name, version in cell.moves.items())
+    return (
+        cell.case,
+        cell.variant,
+        frozenset((name_key(name), version) for name, version in cell.moves.items()),
+    )
 
 
-def kind_of(before: Result | None, after: Result) -> Kind | None:
+def kind_of(before: Result | None, after: Result) -> ChangeKind | None:
     if before is None:
-        return Kind.NEW
+        return ChangeKind.NEW
     if before.verdict is after.verdict:
         failing = after.verdict in (Verdict.REPRODUCED, Verdict.DIFFERENT)
         differs = (before.outcome, before.signature) != (after.outcome, after.signature)
-        return Kind.SYMPTOM_CHANGED if failing and differs else None
+        return ChangeKind.SYMPTOM_CHANGED if failing and differs else None
     if after.verdict is Verdict.UNTESTED:
-        return Kind.NEWLY_UNTESTED
+        return ChangeKind.NEWLY_UNTESTED
     if before.verdict is Verdict.UNTESTED:
-        return Kind.NEWLY_TESTED
+        return ChangeKind.NEWLY_TESTED
     if after.verdict is Verdict.CORRECT:
-        return Kind.FIXED
-    return Kind.REGRESSED if before.verdict is Verdict.CORRECT else Kind.SYMPTOM_CHANGED
+        return ChangeKind.FIXED
+    return ChangeKind.REGRESSED if before.verdict is Verdict.CORRECT else ChangeKind.SYMPTOM_CHANGED
 
 
 def _counterpart(result: Result, candidates: Sequence[Result]) -> Result | None:
@@ -78,8 +85,12 @@ def _counterpart(result: Result, candidates: Sequence[Result]) -> Result | None:
     return max(candidates, key=likeness, default=None)
 
 
-def _moved_versions(before: Result | None, after: Result) -> dict[str, tuple[str | None, str | None]]:
-    if before is None or before.cause or after.cause:  # an environment that was not built resolved nothing
+def _moved_versions(
+    before: Result | None, after: Result
+) -> dict[str, tuple[str | None, str | None]]:
+    if (
+        before is None or before.cause or after.cause
+    ):  # an environment that was not built resolved nothing
         return {}
     names = dict.fromkeys([*after.direct, *after.versions, *before.versions])
     pairs = {name: (before.versions.get(name), after.versions.get(name)) for name in names}
@@ -112,4 +123,4 @@ def compare(baseline: Iterable[Result], results: Iterable[Result]) -> tuple[Cell
 
 
 def by_kind(changes: Iterable[CellChange]) -> tuple[CellChange, ...]:
-    return tuple(sorted(changes, key=lambda change: list(Kind).index(change.kind)))
+    return tuple(sorted(changes, key=lambda change: list(ChangeKind).index(change.kind)))

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from orchestrator.store.result import Record, Result
 from orchestrator.store.results_file import FORMAT
-from orchestrator.vocabulary import Deps, Verdict, Word
+from orchestrator.support.vocabulary import Deps, Verdict, Word
 
 
 class Change(Word):

@@ -10,10 +10,10 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import ValidationError
 
-from orchestrator.errors import UsageError
-from orchestrator.files import write_whole
 from orchestrator.store.result import Result
-from orchestrator.vocabulary import Verdict
+from orchestrator.support.errors import UsageError
+from orchestrator.support.files import write_whole
+from orchestrator.support.vocabulary import Verdict
 
 FILE = "history.sqlite"
 SCHEMA = 1
@@ -54,20 +54,29 @@ class History:
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with contextlib.closing(sqlite3.connect(self.path, timeout=self._wait)) as connection, connection:
+        with (
+            contextlib.closing(sqlite3.connect(self.path, timeout=self._wait)) as connection,
+            connection,
+        ):
             yield connection
 
     def _open(self) -> None:
         try:
             self._check_schema()
         except sqlite3.DatabaseError as error:
-            if isinstance(error, sqlite3.OperationalError):  # locked, read-only or full: the file itself is sound
+            if isinstance(
+                error, sqlite3.OperationalError
+            ):  # locked, read-only or full: the file itself is sound
                 raise
             kept = self.path.rename(self.path.with_name(f"{FILE}.damaged-{time.time_ns()}"))
-            self._warn(f"the history is damaged ({error}); it was moved to {kept}, and a new one begun")
+            self._warn(
+                f"the history is damaged ({error}); it was moved to {kept}, and a new one begun"
+            )
             self._check_schema()
         for file in sorted(self._pending.glob("*.json")):
-            with contextlib.suppress(ValidationError, FileNotFoundError):  # its own command may get there first
+            with contextlib.suppress(
+                ValidationError, FileNotFoundError
+            ):  # its own command may get there first
                 self._insert(Result.model_validate_json(file.read_bytes()), file)
 
     def _check_schema(self) -> None:
@@ -85,7 +94,9 @@ class History:
     def _insert(self, result: Result, pending: Path) -> None:
         reusable = result.fingerprint if result.verdict is not Verdict.UNTESTED else None
         with self._connection() as connection:
-            connection.execute(_INSERT, (pending.stem, result.case, reusable, result.model_dump_json()))
+            connection.execute(
+                _INSERT, (pending.stem, result.case, reusable, result.model_dump_json())
+            )
         pending.unlink(missing_ok=True)
 
     def save(self, result: Result) -> None:
@@ -115,5 +126,10 @@ class History:
 
     def cases(self) -> list[str]:
         with self._trouble("read"), self._connection() as connection:
-            return [name for (name,) in connection.execute("SELECT DISTINCT case_name FROM results ORDER BY 1")]
+            return [
+                name
+                for (name,) in connection.execute(
+                    "SELECT DISTINCT case_name FROM results ORDER BY 1"
+                )
+            ]
         return []

@@ -22,5 +22,5 @@ def save_log(home: Path, label: str, text: str) -> str | None:
     return str(path)
 
 
-def excerpt_of(text: str) -> str:
+def head_and_tail(text: str) -> str:
     return text if len(text) <= 2 * _EXCERPT else f"{text[:_EXCERPT]}\n[...]\n{text[-_EXCERPT:]}"

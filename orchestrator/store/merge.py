@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from orchestrator.errors import UsageError
 from orchestrator.store.baseline import CellChange, by_kind, compare
 from orchestrator.store.bisection import BisectFile
 from orchestrator.store.result import Result, exit_code, untested_exit
 from orchestrator.store.results_file import ResultsFile, read_json, validated
-from orchestrator.vocabulary import Exit
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Exit
 
 _LISTED = 20
 
@@ -50,7 +50,9 @@ def _distinct(paths: Sequence[Path]) -> dict[Path, Merged]:
         if shard := file.shard:
             first = shards.setdefault((shard.plan, shard.count, shard.index), path)
             if first != path:
-                raise UsageError(f"{first} and {path} are both shard {shard.index}/{shard.count}; pass one of them")
+                raise UsageError(
+                    f"{first} and {path} are both shard {shard.index}/{shard.count}; pass one of them"
+                )
         files[path] = file
     return files
 
@@ -66,7 +68,11 @@ def _gaps(files: dict[Path, Merged]) -> Iterator[str]:
     for (_, count), present in plans.items():
         if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in present]:
             names = ", ".join(missing[:_LISTED]) + (", ..." if len(missing) > _LISTED else "")
-            gap = f"shard {names} is missing" if len(missing) == 1 else f"{len(missing)} shards are missing: {names}"
+            gap = (
+                f"shard {names} is missing"
+                if len(missing) == 1
+                else f"{len(missing)} shards are missing: {names}"
+            )
             mixed = f" (beside {present[min(present)].name}; the other files are of another selection or commit)"
             yield gap + (mixed if len(plans) > 1 else "")
 
@@ -78,7 +84,12 @@ def merge(paths: Sequence[Path]) -> Merged:
     compared = [file.changes for file in files if file.results]
     changes = by_kind(change for each in compared for change in each or ())
     return Merged(
-        results=tuple(sorted((result for file in files for result in file.results), key=lambda each: each.identity)),
+        results=tuple(
+            sorted(
+                (result for file in files for result in file.results),
+                key=lambda each: each.identity,
+            )
+        ),
         interrupted=any(file.interrupted for file in files),
         # "Nothing changed" can be said only if every part was held against a baseline.
         changes=changes if compared and None not in compared else None,

@@ -5,12 +5,14 @@ from datetime import date, datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from orchestrator.vocabulary import Cause, Deps, Exit, Expect, Outcome, Verdict
+from orchestrator.support.vocabulary import Cause, Deps, Exit, Expect, Outcome, Verdict
 
 
 class Record(BaseModel):
     # Keys that a later release adds are kept, so that merging files loses nothing.
-    model_config = ConfigDict(frozen=True, extra="allow", validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        frozen=True, extra="allow", validate_by_name=True, serialize_by_alias=True
+    )
 
 
 class RuntimeUsed(Record):
@@ -91,9 +93,17 @@ class Result(Record):
 
 def untested_exit(results: Sequence[Result], *, strict: bool) -> Exit:
     untested = [result for result in results if result.verdict is Verdict.UNTESTED]
-    excused = not strict and len(untested) < len(results) and all(r.cause is Cause.UNREACHABLE for r in untested)
+    excused = (
+        not strict
+        and len(untested) < len(results)
+        and all(r.cause is Cause.UNREACHABLE for r in untested)
+    )
     return Exit.UNTESTED if untested and not excused else Exit.OK
 
 
 def exit_code(results: Sequence[Result], *, strict: bool) -> Exit:
-    return Exit.UNEXPECTED if any(result.unexpected for result in results) else untested_exit(results, strict=strict)
+    return (
+        Exit.UNEXPECTED
+        if any(result.unexpected for result in results)
+        else untested_exit(results, strict=strict)
+    )

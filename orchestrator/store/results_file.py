@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
-from orchestrator.errors import UsageError
-from orchestrator.files import read_text
 from orchestrator.store.result import Record, Result
+from orchestrator.support.errors import UsageError
+from orchestrator.support.files import read_text
 
 FORMAT = 1
 LARGEST = 2**31
@@ -46,7 +46,9 @@ def read_json(path: Path) -> dict[str, Any]:
             raise UsageError(f"{path} is larger than the limit of {LARGEST // 2**30} GiB")
         text = read_text(path)
         data = json.loads(text)
-        if re.search(r"\\u[dD][89a-fA-F]", text):  # JSON can spell half a surrogate pair, which no output can hold
+        if re.search(
+            r"\\u[dD][89a-fA-F]", text
+        ):  # JSON can spell half a surrogate pair, which no output can hold
             data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}") from None
@@ -66,7 +68,9 @@ def validated(model: type[R], data: dict[str, Any], path: Path) -> R:
         return model.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
-        raise UsageError(f"{path} is not a results file: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise UsageError(
+            f"{path} is not a results file: {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        ) from None
 
 
 def read_results(path: Path) -> ResultsFile:

@@ -26,13 +26,17 @@ class Browser(webdriver.Firefox):
         options.binary_location, options.enable_bidi = str(firefox.resolve()), True
         options.add_argument("--headless")
         nowhere = urlsplit(closed_url()).netloc
-        options.proxy = webdriver.Proxy({"proxyType": "manual", "httpProxy": nowhere, "sslProxy": nowhere})
+        options.proxy = webdriver.Proxy(
+            {"proxyType": "manual", "httpProxy": nowhere, "sslProxy": nowhere}
+        )
         options.set_preference("network.proxy.failover_direct", False)
         options.set_preference("network.proxy.allow_bypass", False)
         options.set_preference("javascript.enabled", scripts)
         options.set_preference("layout.css.prefers-color-scheme.content-override", 0 if dark else 1)
         env = {**os.environ, "LD_LIBRARY_PATH": str(firefox.parent.parent / "lib")}
-        super().__init__(options, webdriver.FirefoxService(str(firefox.with_name("geckodriver")), env=env))
+        super().__init__(
+            options, webdriver.FirefoxService(str(firefox.with_name("geckodriver")), env=env)
+        )
         self.script.pin(_WATCH)
 
     def one(self, selector):
@@ -48,7 +52,9 @@ class Browser(webdriver.Firefox):
 
     def visible(self, selector):
         """The text of the elements that can be seen."""
-        return [each.get_property("textContent") for each in self.all(selector) if each.is_displayed()]
+        return [
+            each.get_property("textContent") for each in self.all(selector) if each.is_displayed()
+        ]
 
     def styles(self, selector, name, pseudo=None):
         code = "const [all, name, pseudo] = arguments; return all.map(e => getComputedStyle(e, pseudo)[name])"

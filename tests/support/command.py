@@ -49,8 +49,18 @@ class Repro:
 
     def __init__(self, folder):
         self.folder, self.home = folder, folder / "home"
-        unwanted = ("CI", "GITHUB_", "REPRO_", "JULIA", "FORCE_COLOR", "COLUMNS", "PYTHONDONTWRITEBYTECODE")
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+        unwanted = (
+            "CI",
+            "GITHUB_",
+            "REPRO_",
+            "JULIA",
+            "FORCE_COLOR",
+            "COLUMNS",
+            "PYTHONDONTWRITEBYTECODE",
+        )
+        self.env = {
+            name: value for name, value in os.environ.items() if not name.startswith(unwanted)
+        }
         closed = closed_url()
         self.env |= {
             "REPRO_HOME": str(self.home),
@@ -77,13 +87,19 @@ class Repro:
         parts = (f'title = "A test"\nscript = "{file}"', top, table, "[bug]", bug, more)
         return self.case(name, "\n".join(map(textwrap.dedent, parts)), {file: script})
 
-    def python_case(self, script, *, name="case", top="", python="", bug='outcome = "segfault"', more=""):
+    def python_case(
+        self, script, *, name="case", top="", python="", bug='outcome = "segfault"', more=""
+    ):
         """`top`, `python` and `bug` are lines for those tables, and `more` is further tables."""
         table = f'[python]\nversion = "{PYTHON}"\n{python}'
         return self._simple_case(name, "repro.py", script, table, top, bug, more)
 
-    def julia_case(self, script, version, *, name="case", top="", julia="", bug='outcome = "segfault"', more=""):
-        return self._simple_case(name, "repro.jl", script, f'[julia]\nversion = "{version}"\n{julia}', top, bug, more)
+    def julia_case(
+        self, script, version, *, name="case", top="", julia="", bug='outcome = "segfault"', more=""
+    ):
+        return self._simple_case(
+            name, "repro.jl", script, f'[julia]\nversion = "{version}"\n{julia}', top, bug, more
+        )
 
     def start(self, *args, env=None, mounts=(), **options):
         """`mounts` are bubblewrap's options, for a machine that differs from this one."""

@@ -2,9 +2,9 @@
 
 import tomli
 
-from orchestrator.intake.draft import make_draft
-from orchestrator.intake.files import render
-from orchestrator.intake.thread import from_text
+from orchestrator.features.intake.draft import make_draft
+from orchestrator.features.intake.files import render
+from orchestrator.features.intake.thread import from_text
 
 
 def drafted(text):

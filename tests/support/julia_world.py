@@ -29,7 +29,9 @@ def git(folder, *args, when="2020-01-01"):
     stamp = when if "T" in when else f"{when}T12:00:00Z"
     env = {"PATH": os.environ["PATH"], "GIT_AUTHOR_DATE": stamp, "GIT_COMMITTER_DATE": stamp}
     identity = ("-c", "user.name=tests", "-c", "user.email=tests@example.invalid")
-    return subprocess.run(["git", *identity, "-C", folder, *args], env=env, check=True, capture_output=True).stdout
+    return subprocess.run(
+        ["git", *identity, "-C", folder, *args], env=env, check=True, capture_output=True
+    ).stdout
 
 
 def commit(folder, files, message, when):
@@ -47,12 +49,19 @@ def commit(folder, files, message, when):
 
 def package_files(name, version, code="", deps=(), extensions=None):
     """`extensions` maps a weak dependency to the code that loads with it."""
-    project = {"name": name, "uuid": uuid_of(name), "version": version, "deps": {dep: uuid_of(dep) for dep in deps}}
+    project = {
+        "name": name,
+        "uuid": uuid_of(name),
+        "version": version,
+        "deps": {dep: uuid_of(dep) for dep in deps},
+    }
     files = {f"src/{name}.jl": f'module {name}\nconst VERSION = v"{version}"\n{code}\nend\n'}
     for weak, body in (extensions or {}).items():
         project.setdefault("weakdeps", {})[weak] = uuid_of(weak)
         project.setdefault("extensions", {})[f"{name}{weak}Ext"] = weak
-        files[f"ext/{name}{weak}Ext.jl"] = f"module {name}{weak}Ext\nimport {name}, {weak}\n{body}\nend\n"
+        files[f"ext/{name}{weak}Ext.jl"] = (
+            f"module {name}{weak}Ext\nimport {name}, {weak}\n{body}\nend\n"
+        )
     return {**files, "Project.toml": tomlkit.dumps(project)}
 
 
@@ -71,8 +80,16 @@ class JuliaWorld(Server):
         return self.folder / f"{name}.jl"
 
     def _publish(self, message, when):
-        index = {"name": "Testing", "uuid": REGISTRY_UUID, "repo": self.registry.as_uri(), "packages": self._packages}
-        files = {path: tomlkit.dumps(table) for path, table in {**self._tables, "Registry.toml": index}.items()}
+        index = {
+            "name": "Testing",
+            "uuid": REGISTRY_UUID,
+            "repo": self.registry.as_uri(),
+            "packages": self._packages,
+        }
+        files = {
+            path: tomlkit.dumps(table)
+            for path, table in {**self._tables, "Registry.toml": index}.items()
+        }
         commit(self.registry, files, message, when)
 
     def _serve_tree(self, folder, prefix):
@@ -90,21 +107,36 @@ class JuliaWorld(Server):
         }
         return tomlkit.dumps({name: {"git-tree-sha1": tree, "lazy": lazy, "download": [download]}})
 
-    def release(self, name, version, when, code="", deps=None, extensions=None, files=None, message=None):
+    def release(
+        self, name, version, when, code="", deps=None, extensions=None, files=None, message=None
+    ):
         """`deps` maps a package to its bounds, in the registry's notation. The module has VERSION and `code`."""
         deps, source = deps or {}, self.repository(name)
         shutil.rmtree(source / "ext", ignore_errors=True)
-        commit(source, package_files(name, version, code, deps, extensions) | (files or {}), f"Release {version}", when)
+        commit(
+            source,
+            package_files(name, version, code, deps, extensions) | (files or {}),
+            f"Release {version}",
+            when,
+        )
         git(source, "tag", f"v{version}")
         tree = self._serve_tree(source, f"/package/{uuid_of(name)}")
         self._packages[uuid_of(name)] = {"name": name, "path": name}
         # The repository's address leads nowhere, so that only the package server can supply a release.
-        self._tables[f"{name}/Package.toml"] = {"name": name, "uuid": uuid_of(name), "repo": f"{source.as_uri()}-gone"}
+        self._tables[f"{name}/Package.toml"] = {
+            "name": name,
+            "uuid": uuid_of(name),
+            "repo": f"{source.as_uri()}-gone",
+        }
         plain = version.partition("+")[0]
         for file, key, table in (
             ("Versions", version, {"git-tree-sha1": tree}),
             ("Deps", plain, {dep: uuid_of(dep) for dep in deps}),
-            ("Compat", plain, {dep: bounds for dep, bounds in deps.items() if dep not in _STANDARD}),
+            (
+                "Compat",
+                plain,
+                {dep: bounds for dep, bounds in deps.items() if dep not in _STANDARD},
+            ),
             ("WeakDeps", plain, {weak: uuid_of(weak) for weak in extensions or ()}),
         ):
             if table:

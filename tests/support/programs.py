@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.programs import from_conda_forge
-from orchestrator.errors import EnvError
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
 
 
 def missing(what):
@@ -30,7 +31,9 @@ def new_glibc(home):
     if "\nID=debian\n" not in release:
         pytest.skip("needs glibc 2.41, or a Debian from whose mirror it can be had")
     codename = release.partition("VERSION_CODENAME=")[2].split()[0]
-    folder, _ = Cache(home).ensure("programs", "glibc-trixie", lambda new: _unpack_glibc(new, codename), Task())
+    folder, _ = Cache(home).ensure(
+        "programs", "glibc-trixie", lambda new: _unpack_glibc(new, codename), Task()
+    )
     mounts = []
     for library in folder.glob("usr/lib/*-linux-gnu/*.so*"):
         if (own := "/" / library.relative_to(folder)).exists():
@@ -42,10 +45,18 @@ def _unpack_glibc(folder, codename):
     def call(*argv):
         return subprocess.run(argv, cwd=folder, check=True, capture_output=True, text=True).stdout
 
-    mirrors = call("apt-get", "indextargets", "--no-release-info", "--format=$(REPO_URI)", f"Release: {codename}")
+    mirrors = call(
+        "apt-get",
+        "indextargets",
+        "--no-release-info",
+        "--format=$(REPO_URI)",
+        f"Release: {codename}",
+    )
     (folder / "lists" / "partial").mkdir(parents=True)
     keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-    (folder / "sources.list").write_text(f"deb [signed-by={keyring}] {mirrors.split()[0]} trixie main\n")
+    (folder / "sources.list").write_text(
+        f"deb [signed-by={keyring}] {mirrors.split()[0]} trixie main\n"
+    )
     apt = (
         "apt-get",
         f"-oDir::Etc::SourceList={folder}/sources.list",

@@ -26,7 +26,9 @@ LIMITED = {
 
 
 def provoking_case(repro, version, scripts, julia=""):
-    more = "".join(f'[variants.{name}]\nscript = "{name}.jl"\n{own}\n' for name, (_, own) in scripts.items())
+    more = "".join(
+        f'[variants.{name}]\nscript = "{name}.jl"\n{own}\n' for name, (_, own) in scripts.items()
+    )
     folder = repro.julia_case("", version, julia=julia, more=more)
     for name, (script, _) in scripts.items():
         (folder / f"{name}.jl").write_text(script)

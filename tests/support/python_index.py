@@ -18,8 +18,13 @@ def wheel(name, version, code, requires, misrecorded):
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}".encode(),
         f"{info}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
-    sums = {path: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=") for path, data in files.items()}
-    record = "".join(f"{path},sha256={sums[path].decode()},{len(data)}\n" for path, data in files.items())
+    sums = {
+        path: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
+        for path, data in files.items()
+    }
+    record = "".join(
+        f"{path},sha256={sums[path].decode()},{len(data)}\n" for path, data in files.items()
+    )
     files[f"{module}.py"] += b"# added after the sizes were listed\n" * misrecorded
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as out:
@@ -49,7 +54,10 @@ class PythonIndex(Server):
             entry["upload-time"] = when if "T" in when else f"{when}T12:00:00Z"
         self._files.setdefault(name, []).append(entry)
         page = {"meta": {"api-version": "1.1"}, "name": name, "files": self._files[name]}
-        self.pages[f"/simple/{name}/"] = json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
+        self.pages[f"/simple/{name}/"] = (
+            json.dumps(page).encode(),
+            "application/vnd.pypi.simple.v1+json",
+        )
 
 
 BACKEND = """

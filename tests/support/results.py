@@ -8,7 +8,12 @@ HOSTILE = (
     "</script><img src=x onerror=document.title='owned'> a|b `c` *d* [e](https://example.invalid) [/bold] @someone "
     "\x1b[31m\x00\x0b]]>\ud800\n::error::forged\n```\n# heading"
 )
-_OUTCOMES = {"reproduced": "segfault", "correct": "pass", "different": "error", "untested": "env_error"}
+_OUTCOMES = {
+    "reproduced": "segfault",
+    "correct": "pass",
+    "different": "error",
+    "untested": "env_error",
+}
 
 
 def raw(verdict="reproduced", version=None, **fields):
@@ -33,8 +38,12 @@ def result(*args, **fields):
 
 
 def hostile(verdict, **fields):
-    texts = dict.fromkeys(("case", "variant", "title", "signature", "detail", "excerpt", "rerun"), HOSTILE)
-    return raw(verdict, HOSTILE, **texts | {"evidence": [HOSTILE], "url": "javascript:alert(1)"} | fields)
+    texts = dict.fromkeys(
+        ("case", "variant", "title", "signature", "detail", "excerpt", "rerun"), HOSTILE
+    )
+    return raw(
+        verdict, HOSTILE, **texts | {"evidence": [HOSTILE], "url": "javascript:alert(1)"} | fields
+    )
 
 
 def write(path, results, shard=None, **fields):
@@ -50,10 +59,20 @@ def write_bisect(path):
         {"first": "1.0", "last": "1.1", "count": 2, "verdict": "correct", "probed": ["1.1"]},
         {"first": "1.2", "last": "1.2", "count": 1, "verdict": "reproduced", "probed": ["1.2"]},
     ]
-    boundary = {"before": "1.1", "after": "1.2", "before_verdict": "correct", "after_verdict": "reproduced"}
+    boundary = {
+        "before": "1.1",
+        "after": "1.2",
+        "before_verdict": "correct",
+        "after_verdict": "reproduced",
+    }
     probes = [raw("correct", "1.1", case="bisected"), raw("reproduced", "1.2", case="bisected")]
     commit = {"lib": f"git+https://example.invalid/lib@{'abcd' * 10}"}
     probes.append(raw("reproduced", "1.2", case="bisected", commits=commit, **{"with": commit}))
-    answer = {"probes": probes, "boundaries": [boundary], "timeline": timeline, "summary": ["Introduced in lib 1.2"]}
+    answer = {
+        "probes": probes,
+        "boundaries": [boundary],
+        "timeline": timeline,
+        "summary": ["Introduced in lib 1.2"],
+    }
     path.write_text(json.dumps({"format": 1, "case": "bisected", "over": "lib", **answer}))
     return path

@@ -32,7 +32,10 @@ class Server:
 
             def do_GET(self):
                 outer.requests.append(self.path)
-                fault = next((how for start, how in outer.faults.items() if self.path.startswith(start)), None)
+                fault = next(
+                    (how for start, how in outer.faults.items() if self.path.startswith(start)),
+                    None,
+                )
                 if isinstance(fault, list):
                     fault = fault.pop(0) if fault else None
                 page = outer.pages.get(self.path)
@@ -43,7 +46,9 @@ class Server:
                 elif isinstance(fault, int) or page is None:
                     self.send_error(fault if isinstance(fault, int) else 404)
                 else:
-                    body, kind = page if isinstance(page, tuple) else (page, "application/octet-stream")
+                    body, kind = (
+                        page if isinstance(page, tuple) else (page, "application/octet-stream")
+                    )
                     self.send_response(200)
                     self.send_header("Content-Type", kind)
                     self.send_header("Content-Length", str(len(body)))

@@ -12,12 +12,19 @@ from pathlib import Path
 
 import tomli
 
-from orchestrator.envs.cache import Task
 from orchestrator.envs.julia.registry import Snapshot, Versions
-from orchestrator.files import digest
 from orchestrator.spec.locks import manifest_registries
+from orchestrator.support.files import digest
+from orchestrator.support.task import Task
 
-_FILES = ("Package.toml", "Versions.toml", "Deps.toml", "Compat.toml", "WeakDeps.toml", "WeakCompat.toml")
+_FILES = (
+    "Package.toml",
+    "Versions.toml",
+    "Deps.toml",
+    "Compat.toml",
+    "WeakDeps.toml",
+    "WeakCompat.toml",
+)
 _DEPENDENCY = re.compile(r'^"?([^\s"=]+)"? *= *"([0-9a-f-]{36})"', re.MULTILINE)
 _EMPTY_UUID = "00000000-0000-4000-8000-000000000000"
 
@@ -36,7 +43,9 @@ def unyanked(entry: Mapping[str, object]) -> dict[str, object]:
 
 def _toml(tables: Mapping[str, Mapping[str, object]]) -> str:
     def table(name: str) -> str:
-        return f'["{name}"]\n' + "".join(f"{key} = {json.dumps(value)}\n" for key, value in tables[name].items())
+        return f'["{name}"]\n' + "".join(
+            f"{key} = {json.dumps(value)}\n" for key, value in tables[name].items()
+        )
 
     return "\n".join(map(table, tables))
 
@@ -81,14 +90,24 @@ def write(
     while level := level - contents.keys():
         source = {uuid: choices[uuid].snapshot if uuid in choices else snapshot for uuid in level}
         for each in set(source.values()):
-            packages = [each.packages[uuid] for uuid in level if source[uuid] is each and uuid in each.packages]
-            texts = each.files((f"{package.path}/{file}" for package in packages for file in _FILES), task)
+            packages = [
+                each.packages[uuid]
+                for uuid in level
+                if source[uuid] is each and uuid in each.packages
+            ]
+            texts = each.files(
+                (f"{package.path}/{file}" for package in packages for file in _FILES), task
+            )
             for package in packages:
                 names[package.uuid] = package.name
                 paths = {file: f"{package.path}/{file}" for file in _FILES}
-                contents[package.uuid] = {file: texts[path] for file, path in paths.items() if path in texts}
+                contents[package.uuid] = {
+                    file: texts[path] for file, path in paths.items() if path in texts
+                }
         lists = (
-            contents.setdefault(uuid, {}).get(file, "") for uuid in level for file in ("Deps.toml", "WeakDeps.toml")
+            contents.setdefault(uuid, {}).get(file, "")
+            for uuid in level
+            for file in ("Deps.toml", "WeakDeps.toml")
         )
         level = {uuid for text in lists for _, uuid in _DEPENDENCY.findall(text)}
     names = {uuid: name for uuid, name in names.items() if re.fullmatch(r"[0-9a-f-]{36}", uuid)}

@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.julia.stdlibs import upgradable
 from orchestrator.envs.model import Runtime
-from orchestrator.envs.once import Once
 from orchestrator.envs.tools import ToolRun, network_cause, run_tool
-from orchestrator.errors import EnvError
 from orchestrator.process import environ
 from orchestrator.spec.locks import manifest_entries
-from orchestrator.vocabulary import Cause
+from orchestrator.support.errors import EnvError
+from orchestrator.support.once import Once
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause
 
 DEPOT = "julia-depot"
 MANIFEST = "Manifest.toml"
@@ -27,7 +28,9 @@ _UNRESOLVABLE = re.compile(
 _DAMAGED = re.compile(
     r"does not match git-tree-sha1|[Hh]ash [Mm]ismatch|failed to extract|transfer closed|bytes missing|end of response"
 )
-_MISSING = re.compile(r"failed to (?:clone|fetch)|Unable to automatically|could not be found|Did not find")
+_MISSING = re.compile(
+    r"failed to (?:clone|fetch)|Unable to automatically|could not be found|Did not find"
+)
 _DAY = 24 * 3600
 
 
@@ -41,7 +44,11 @@ def _bundled_in(project: Path, runtime: Runtime) -> list[str]:
     """The upgradable standard libraries that a Manifest takes from Julia itself."""
     manifest = project / MANIFEST
     entries = manifest_entries(manifest.read_text(encoding="utf-8")) if manifest.exists() else {}
-    return [name for name in upgradable(runtime) if name in entries and "git-tree-sha1" not in entries[name]]
+    return [
+        name
+        for name in upgradable(runtime)
+        if name in entries and "git-tree-sha1" not in entries[name]
+    ]
 
 
 def julia_variables(runtime: Runtime, project: Path, depots: Sequence[Path]) -> dict[str, str]:
@@ -72,20 +79,29 @@ class Pkg:
     def server(self, runtime: Runtime | None, task: Task) -> str:
         """The package server, once it has answered; "" if the user has turned it off. Raises if it is down."""
 
-        def knock() -> str:
+        def ask() -> str:
             from orchestrator.envs import http  # slow to import, and a warm run needs none of it
 
             url = os.environ.get("JULIA_PKG_SERVER")
             if url is None and runtime:
                 with self._cache.scratch() as scratch:
-                    argv = (runtime.executable, "--startup-file=no", "-e", "import Pkg; print(Pkg.pkg_server())")
-                    url = run_tool(argv, environ.for_script() | julia_variables(runtime, scratch, [scratch]), task).text
+                    argv = (
+                        runtime.executable,
+                        "--startup-file=no",
+                        "-e",
+                        "import Pkg; print(Pkg.pkg_server())",
+                    )
+                    url = run_tool(
+                        argv,
+                        environ.for_script() | julia_variables(runtime, scratch, [scratch]),
+                        task,
+                    ).text
             if url:
                 url = (url if "://" in url else f"https://{url}").rstrip("/")
                 http.get(f"{url}/registries", task)
             return url or ""
 
-        return self._server.get(None, knock)
+        return self._server.get(None, ask)
 
     def usable_server(self, runtime: Runtime, task: Task) -> str:
         """Without a server, Pkg goes straight to each package's repository instead of waiting for every download."""
@@ -109,7 +125,9 @@ class Pkg:
     ) -> ToolRun:
         """Run pkg.jl. `scratch` is a second depot, which holds the registry. `order` is what to resolve."""
         order_file = scratch / "order.toml"
-        order_file.write_text(to_toml(order or {"bundled": _bundled_in(project, runtime)}), encoding="utf-8")
+        order_file.write_text(
+            to_toml(order or {"bundled": _bundled_in(project, runtime)}), encoding="utf-8"
+        )
 
         def report(line: str) -> None:
             if found := _PROGRESS.search(line):
@@ -138,14 +156,20 @@ class Pkg:
             return done.failure(unresolvable, Cause.UNRESOLVABLE)
         if _DAMAGED.search(done.log):
             return done.failure("a Julia package or artifact arrived damaged", Cause.BROKEN)
-        cause = network_cause(done.log) or (Cause.UNAVAILABLE if _MISSING.search(done.log) else None)
+        cause = network_cause(done.log) or (
+            Cause.UNAVAILABLE if _MISSING.search(done.log) else None
+        )
         if cause is None:
             return done.failure("Pkg cannot install the packages", Cause.BROKEN)
         try:
             self.server(runtime, task)
         except EnvError as error:
             problem = f"the Julia package server {error}, and the packages' own sources failed too"
-            return done.failure(f"{problem}. Connect to it, or set JULIA_PKG_SERVER to a mirror", error.cause)
+            return done.failure(
+                f"{problem}. Connect to it, or set JULIA_PKG_SERVER to a mirror", error.cause
+            )
         # Pkg does not say why the server's copy failed; it just moves on to the next source.
-        problem = "a Julia package or artifact is missing from the package server or did not arrive whole"
+        problem = (
+            "a Julia package or artifact is missing from the package server or did not arrive whole"
+        )
         return done.failure(f"{problem}, and its own source failed too", cause)

@@ -14,13 +14,16 @@ from typing import Any
 import tomli
 from packaging.version import Version
 
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.git import Commit, Extent, Repository, Tree
-from orchestrator.envs.model import no_such_release, today
-from orchestrator.envs.once import Once
-from orchestrator.errors import EnvError, did_you_mean
-from orchestrator.spec.versions import is_release, name_key, parse_version
-from orchestrator.vocabulary import Cause
+from orchestrator.envs.model import no_such_release
+from orchestrator.support.errors import EnvError, did_you_mean
+from orchestrator.support.once import Once
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause
+from orchestrator.versions.dates import today
+from orchestrator.versions.names import name_key
+from orchestrator.versions.releases import is_release, parse_version
 
 GENERAL_URL = "https://github.com/JuliaRegistries/General.git"
 GENERAL_UUID = "23338594-aafe-5451-b93e-139f81909106"
@@ -47,11 +50,15 @@ class Snapshot:
             rows = index.get("packages", {}).items()
             self.packages = {uuid: Package(row["name"], uuid, row["path"]) for uuid, row in rows}
         except (ValueError, LookupError, TypeError) as error:
-            raise EnvError(Cause.BROKEN, f"the Julia registry has no usable Registry.toml: {error!r}") from None
+            raise EnvError(
+                Cause.BROKEN, f"the Julia registry has no usable Registry.toml: {error!r}"
+            ) from None
 
     def find(self, name: str) -> Package | None:
         exact = next((package for package in self.packages.values() if package.name == name), None)
-        return exact or next((each for each in self.packages.values() if name_key(each.name) == name_key(name)), None)
+        return exact or next(
+            (each for each in self.packages.values() if name_key(each.name) == name_key(name)), None
+        )
 
     def package(self, name: str) -> Package:
         if found := self.find(name):
@@ -102,7 +109,9 @@ class Registry:
 
     def head(self, task: Task) -> Snapshot:
         self.update(task)
-        return self._head.get(None, lambda: self._snapshot(self._repository.log("-1", task=task)[0].sha, task))
+        return self._head.get(
+            None, lambda: self._snapshot(self._repository.log("-1", task=task)[0].sha, task)
+        )
 
     def current(self, server: str | None, task: Task) -> Snapshot:
         """Today's registry, where its history is not needed. A package server's copy is the smallest download."""
@@ -124,7 +133,9 @@ class Registry:
         self.update(task, through=end.timestamp())
         commits = self._repository.log("-1", f"--before={end.isoformat()}", task=task)
         if not commits:
-            raise EnvError(Cause.UNAVAILABLE, f"the Julia registry's history does not go back to {day}")
+            raise EnvError(
+                Cause.UNAVAILABLE, f"the Julia registry's history does not go back to {day}"
+            )
         return self._snapshot(commits[0].sha, task)
 
     def released(self, name: str, version: str, task: Task) -> date:
@@ -148,9 +159,9 @@ class Registry:
 
         def has_it(commit: Commit) -> bool:
             tree = Tree(self._repository, commit.sha, task)
-            return "Registry.toml" in tree.objects and version in Snapshot(tree.files, task).versions(
-                package.uuid, task
-            )
+            return "Registry.toml" in tree.objects and version in Snapshot(
+                tree.files, task
+            ).versions(package.uuid, task)
 
         return history[min(bisect.bisect_left(history, True, key=has_it), len(history) - 1)]
 
@@ -166,7 +177,9 @@ def _update(repository: Repository, task: Task, through: float = float("inf")) -
 def _from_server(server: str, task: Task) -> Snapshot:
     from orchestrator.envs import http  # slow to import, and a warm run needs none of it
 
-    paths = re.findall(r"/registry/[\w-]+/\w+", http.get(f"{server}/registries", task).decode(errors="replace"))
+    paths = re.findall(
+        r"/registry/[\w-]+/\w+", http.get(f"{server}/registries", task).decode(errors="replace")
+    )
     texts = {}
     try:
         path = next((each for each in paths if GENERAL_UUID in each), None) or paths[0]
@@ -175,5 +188,9 @@ def _from_server(server: str, task: Task) -> Snapshot:
                 if member.isfile() and (content := tar.extractfile(member)):
                     texts[member.name.removeprefix("./")] = content.read()
     except (IndexError, tarfile.TarError, EOFError) as error:
-        raise EnvError(Cause.BROKEN, "the package server's registry is unusable", repr(error)) from None
-    return Snapshot(lambda wanted, _: {each: texts[each].decode() for each in wanted if each in texts}, task)
+        raise EnvError(
+            Cause.BROKEN, "the package server's registry is unusable", repr(error)
+        ) from None
+    return Snapshot(
+        lambda wanted, _: {each: texts[each].decode() for each in wanted if each in texts}, task
+    )

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from orchestrator.envs.model import Runtime
 from orchestrator.spec.project import PROJECT_FILE
-from orchestrator.spec.versions import name_key
+from orchestrator.versions.names import name_key
 
 _UPGRADABLE_FROM = {"DelimitedFiles": (1, 9), "Statistics": (1, 11)}
 """From these Julias on, Pkg looks for them in the registry like any package, though Julia still has a copy."""
@@ -17,7 +17,9 @@ _UPGRADABLE_FROM = {"DelimitedFiles": (1, 9), "Statistics": (1, 11)}
 def stdlibs(runtime: Runtime) -> dict[str, dict[str, Any]]:
     """The Project.toml of each standard library, by name key."""
     files = Path(runtime.executable).parent.parent.glob(f"share/julia/stdlib/v*/*/{PROJECT_FILE}")
-    return {name_key(file.parent.name): tomli.loads(file.read_text(encoding="utf-8")) for file in files}
+    return {
+        name_key(file.parent.name): tomli.loads(file.read_text(encoding="utf-8")) for file in files
+    }
 
 
 def upgradable(runtime: Runtime) -> list[str]:

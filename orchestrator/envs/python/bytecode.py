@@ -50,7 +50,9 @@ def write(path: str, data: bytes) -> None:
 
 def compiled(source: bytes, file: str, store: str) -> bytes:
     """Python corrects the file name in the code when it loads it."""
-    with open(f"{store}/{hashlib.sha256(sys.version.encode() + source).hexdigest()}", "a+b") as kept:
+    with open(
+        f"{store}/{hashlib.sha256(sys.version.encode() + source).hexdigest()}", "a+b"
+    ) as kept:
         # Two environments that are built at once fall into step, and would each compile every file that they share.
         fcntl.flock(kept, fcntl.LOCK_EX)
         kept.seek(0)
@@ -81,9 +83,13 @@ def main(store: str, site: str, modules: list[str]) -> None:
                 source, status = opened.read(), os.stat(file)
             # A module that does not compile is for the script to show, since that may be the bug.
             with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-                header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)
+                header = MAGIC_NUMBER + struct.pack(
+                    "<3I", 0, int(status.st_mtime) % 2**32, status.st_size
+                )
                 write(cache_from_source(file), header + compiled(source, file, store))
-            modules += imported_by(source.decode(errors="replace"), file[len(site) + 1 :].split("/")[:-1])
+            modules += imported_by(
+                source.decode(errors="replace"), file[len(site) + 1 :].split("/")[:-1]
+            )
 
 
 if __name__ == "__main__":

@@ -13,20 +13,24 @@ import tomli
 from packaging.version import Version
 
 from orchestrator.envs import inventory
-from orchestrator.envs.cache import Cache, Facts, Task
-from orchestrator.envs.model import Plan, Release, Resolution, Runtime, no_such_release, today
-from orchestrator.envs.once import Once
+from orchestrator.envs.cache import Cache, Facts
+from orchestrator.envs.model import Plan, Release, Resolution, Runtime, no_such_release
 from orchestrator.envs.python.settings import read_indexes
 from orchestrator.envs.python.uv import run_uv
 from orchestrator.envs.tools import ToolRun, network_cause, run_tool
-from orchestrator.errors import EnvError
-from orchestrator.files import digest
 from orchestrator.process import environ
 from orchestrator.spec.locks import Lock
 from orchestrator.spec.request import Side
-from orchestrator.spec.versions import Pin, is_release, name_key
-from orchestrator.text import clip
-from orchestrator.vocabulary import Cause
+from orchestrator.support.errors import EnvError
+from orchestrator.support.files import digest
+from orchestrator.support.once import Once
+from orchestrator.support.task import Task
+from orchestrator.support.text import clip
+from orchestrator.support.vocabulary import Cause
+from orchestrator.versions.dates import today
+from orchestrator.versions.names import name_key
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.releases import is_release
 
 if TYPE_CHECKING:
     from orchestrator.envs.python.index import Listed
@@ -47,7 +51,12 @@ def _cutoff(as_of: date | None, pins: Iterable[Pin]) -> list[str]:
 def _parse(lock: str, as_of: date | None) -> Resolution:
     entries = [found for line in lock.splitlines() if (found := _ENTRY.fullmatch(line))]
     versions = {name_key(entry[1]): entry[2] for entry in entries if entry[2]}
-    return Resolution(lock, versions, as_of, commits={name_key(entry[1]): entry[3] for entry in entries if entry[3]})
+    return Resolution(
+        lock,
+        versions,
+        as_of,
+        commits={name_key(entry[1]): entry[3] for entry in entries if entry[3]},
+    )
 
 
 class PythonPackages:
@@ -62,7 +71,9 @@ class PythonPackages:
         """Nothing to do: a Python is quick to download."""
 
     def _listing(self, name: str, task: Task) -> "dict[Version, Listed]":
-        from orchestrator.envs.python.index import list_releases  # slow to import, and a warm run needs none of it
+        from orchestrator.envs.python.index import (
+            list_releases,  # slow to import, and a warm run needs none of it
+        )
 
         return self._listings.get(name_key(name), lambda: list_releases(name, self._indexes, task))
 
@@ -79,16 +90,37 @@ class PythonPackages:
         if day := self._listed(name, version, task).day:
             return day
         problem = f"the Python index does not say when {name} {version} was released, so nothing can be dated from it"
-        raise EnvError(Cause.UNAVAILABLE, f"{problem}; use an index that does, or pass --deps latest")
+        raise EnvError(
+            Cause.UNAVAILABLE, f"{problem}; use an index that does, or pass --deps latest"
+        )
 
     def resolve(self, plan: Plan, task: Task) -> Resolution:
         with self._cache.scratch() as scratch:
-            (scratch / "pins.in").write_text("".join(f"{pin}\n" for pin in plan.pins), encoding="utf-8")
+            (scratch / "pins.in").write_text(
+                "".join(f"{pin}\n" for pin in plan.pins), encoding="utf-8"
+            )
             # uv keeps the versions that it finds in its output file wherever they fit.
             held = plan.held.versions if plan.held else {}
-            (scratch / "lock.txt").write_text("".join(f"{name}=={version}\n" for name, version in held.items()))
-            options = ("--generate-hashes", "--no-header", "--no-annotate", *_cutoff(plan.as_of, plan.pins))
-            args = ("pip", "compile", "pins.in", "-q", "-o", "lock.txt", "--python", plan.runtime.executable, *options)
+            (scratch / "lock.txt").write_text(
+                "".join(f"{name}=={version}\n" for name, version in held.items())
+            )
+            options = (
+                "--generate-hashes",
+                "--no-header",
+                "--no-annotate",
+                *_cutoff(plan.as_of, plan.pins),
+            )
+            args = (
+                "pip",
+                "compile",
+                "pins.in",
+                "-q",
+                "-o",
+                "lock.txt",
+                "--python",
+                plan.runtime.executable,
+                *options,
+            )
             done = run_uv(args, self._cache, task, cwd=scratch)
             if not done.ok:
                 raise self._diagnose(done, plan, task)
@@ -96,10 +128,14 @@ class PythonPackages:
 
     def _diagnose(self, done: ToolRun, plan: Plan, task: Task) -> EnvError:
         if network_cause(done.log) is Cause.UNREACHABLE:
-            return done.failure("the Python index cannot be reached; check the network, the proxy and UV_DEFAULT_INDEX")
+            return done.failure(
+                "the Python index cannot be reached; check the network, the proxy and UV_DEFAULT_INDEX"
+            )
         if _REFUSED.search(done.log):
             remedy = "Give it credentials or, if that is how it says that it lacks a package, `ignore-error-codes`"
-            return done.failure(f"a Python index refuses uv's requests. {remedy} in uv.toml", Cause.UNAVAILABLE)
+            return done.failure(
+                f"a Python index refuses uv's requests. {remedy} in uv.toml", Cause.UNAVAILABLE
+            )
         if "No solution found" not in done.log:
             return done.failure("uv cannot resolve the packages")
         for pin in plan.pins:  # raises if that is the reason
@@ -114,18 +150,30 @@ class PythonPackages:
     def read_lock(self, side: Side, lock: Lock) -> Resolution:
         # A lock is a stranger's file, and an option in it could point uv at another index.
         for line in lock.text.splitlines():
-            if not (_ENTRY.fullmatch(line) or re.fullmatch(r" *(--hash=\w+:[0-9a-f]+( \\)?|#.*)?", line)):
-                raise EnvError(Cause.BROKEN, f"{lock.path} holds {clip(line, 80)!r}; renew it with `repro lock`")
+            if not (
+                _ENTRY.fullmatch(line) or re.fullmatch(r" *(--hash=\w+:[0-9a-f]+( \\)?|#.*)?", line)
+            ):
+                raise EnvError(
+                    Cause.BROKEN,
+                    f"{lock.path} holds {clip(line, 80)!r}; renew it with `repro lock`",
+                )
         as_of = lock.header.get("resolved_as_of")
         return _parse(lock.text, date.fromisoformat(as_of) if as_of else None)
 
-    def download_size(self, resolution: Callable[[], Resolution | None], runtime: str, task: Task) -> int | None:
+    def download_size(
+        self, resolution: Callable[[], Resolution | None], runtime: str, task: Task
+    ) -> int | None:
         if (resolved := resolution()) is None or resolved.commits:
             return None
         with self._cache.scratch() as scratch:
             (scratch / "lock.txt").write_text(resolved.lock, encoding="utf-8")
             # This format lists the files that fit the Python, with their sizes where the index gives them.
-            options = ("--no-deps", "--no-build", "--format=pylock.toml", f"--python-version={runtime}")
+            options = (
+                "--no-deps",
+                "--no-build",
+                "--format=pylock.toml",
+                f"--python-version={runtime}",
+            )
             args = ("pip", "compile", "lock.txt", f"--python={sys.executable}", *options)
             done = run_uv(args, self._cache, task, cwd=scratch)
         if not done.ok:
@@ -142,18 +190,35 @@ class PythonPackages:
             venv = (runtime.executable, "-I", "-m", "venv", "--without-pip", str(folder))
             done = run_tool(venv, environ.for_script(), task)
             if done.ok and resolution.lock:
-                task.say(f"installing {len(resolution.versions) + len(resolution.commits)} packages")
+                task.say(
+                    f"installing {len(resolution.versions) + len(resolution.commits)} packages"
+                )
                 (folder / "lock.txt").write_text(resolution.lock, encoding="utf-8")
                 # The date still matters here: it decides what a source distribution is built with.
-                cutoff = _cutoff(resolution.as_of, (Pin(*entry) for entry in resolution.versions.items()))
-                args = ("pip", "install", "--no-deps", "-r", "lock.txt", "--python", f"{folder}/bin/python", *cutoff)
+                cutoff = _cutoff(
+                    resolution.as_of, (Pin(*entry) for entry in resolution.versions.items())
+                )
+                args = (
+                    "pip",
+                    "install",
+                    "--no-deps",
+                    "-r",
+                    "lock.txt",
+                    "--python",
+                    f"{folder}/bin/python",
+                    *cutoff,
+                )
                 done = run_uv(args, self._cache, task, cwd=folder)
-                if done.ok and (edited := _edited(folder, before=(folder / "lock.txt").stat().st_mtime_ns)):
+                if done.ok and (
+                    edited := _edited(folder, before=(folder / "lock.txt").stat().st_mtime_ns)
+                ):
                     again = (f"--reinstall-package={name}" for name in edited)
                     done = run_uv((*args, *again, "--no-cache"), self._cache, task, cwd=folder)
             if not done.ok:
                 unfit = Cause.UNAVAILABLE if "No solution found" in done.log else None
-                raise done.failure("uv cannot install the packages", network_cause(done.log) or unfit)
+                raise done.failure(
+                    "uv cannot install the packages", network_cause(done.log) or unfit
+                )
             found = (each.metadata for each in distributions(path=site_packages(folder)))
             return {"versions": {name_key(each["Name"]): each["Version"] for each in found}}
 
@@ -163,7 +228,9 @@ class PythonPackages:
 
 def _keeps_its_python(folder: Path) -> bool:
     """False for an environment that `uv venv` made through a link, which an older cache may hold."""
-    lines = (folder / "pyvenv.cfg").read_text(encoding="utf-8", errors="surrogateescape").splitlines()
+    lines = (
+        (folder / "pyvenv.cfg").read_text(encoding="utf-8", errors="surrogateescape").splitlines()
+    )
     settings = dict(line.split(" = ", 1) for line in lines if " = " in line)
     home = Path(settings["home"])
     return "uv" not in settings or home == home.resolve()
@@ -179,11 +246,21 @@ def _edited(folder: Path, before: int) -> list[str]:
     for site in map(Path, site_packages(folder)):
         for record in site.glob("*.dist-info/RECORD"):
             package = record.parent.name.partition("-")[0]
-            for name, *_, size in filter(None, csv.reader(record.read_text(encoding="utf-8").splitlines())):
+            for name, *_, size in filter(
+                None, csv.reader(record.read_text(encoding="utf-8").splitlines())
+            ):
                 if size.isdigit():
                     owners.setdefault(f"{site}/{name}", {})[package] = int(size)
-    unlike = {Path(path): sizes for path, sizes in owners.items() if inventory.size_of(path) not in sizes.values()}
-    edited = (sizes for path, sizes in unlike.items() if not path.is_file() or path.stat().st_mtime_ns < before)
+    unlike = {
+        Path(path): sizes
+        for path, sizes in owners.items()
+        if inventory.size_of(path) not in sizes.values()
+    }
+    edited = (
+        sizes
+        for path, sizes in unlike.items()
+        if not path.is_file() or path.stat().st_mtime_ns < before
+    )
     return sorted({package for sizes in edited for package in sizes})
 
 

@@ -10,13 +10,14 @@ from pypi_simple import PYPI_SIMPLE_ENDPOINT, DistributionPackage, NoSuchProject
 from pypi_simple.errors import UnsupportedContentTypeError, UnsupportedRepoVersionError
 
 from orchestrator.envs import http
-from orchestrator.envs.cache import Task
 from orchestrator.envs.model import Release
 from orchestrator.envs.python.settings import Index, Indexes, parse_index
-from orchestrator.envs.tools import patience, redact
-from orchestrator.errors import EnvError
-from orchestrator.spec.versions import parse_version
-from orchestrator.vocabulary import Cause
+from orchestrator.envs.tools import http_timeout
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+from orchestrator.support.text import redact
+from orchestrator.support.vocabulary import Cause
+from orchestrator.versions.releases import parse_version
 
 _REFUSALS = (401, 403)
 """What an extra index may answer for a package that it lacks, as PyTorch's does. uv alone decides what to install."""
@@ -29,7 +30,9 @@ class Listed:
     """When its first file was uploaded, if the index says."""
 
 
-def _files(index: Index, name: str, certificate: str | None, task: Task) -> list[DistributionPackage]:
+def _files(
+    index: Index, name: str, certificate: str | None, task: Task
+) -> list[DistributionPackage]:
     url = index.url
     prefix = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', index.name.upper())}_" if index.name else None
     with http.session() as session:
@@ -38,7 +41,9 @@ def _files(index: Index, name: str, certificate: str | None, task: Task) -> list
             session.auth = os.environ.get(f"{prefix}USERNAME", ""), os.environ[f"{prefix}PASSWORD"]
         client = PyPISimple(url, session=session)
         try:
-            return http.attempt(url, lambda: client.get_project_page(name, timeout=patience()).packages, task)
+            return http.attempt(
+                url, lambda: client.get_project_page(name, timeout=http_timeout()).packages, task
+            )
         except NoSuchProjectError:
             return []
         except (UnsupportedContentTypeError, UnsupportedRepoVersionError) as error:
@@ -74,7 +79,14 @@ def list_releases(name: str, indexes: Indexes, task: Task) -> dict[Version, List
     return {
         version: Listed(
             Release(str(version), all(file.is_yanked for file in files)),
-            min((file.upload_time.astimezone(timezone.utc).date() for file in files if file.upload_time), default=None),
+            min(
+                (
+                    file.upload_time.astimezone(timezone.utc).date()
+                    for file in files
+                    if file.upload_time
+                ),
+                default=None,
+            ),
         )
         for version, files in sorted(by_version.items())
     }

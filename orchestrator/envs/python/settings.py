@@ -72,7 +72,11 @@ def _config_folders() -> list[Path]:
 
 def _uv_tables() -> Iterator[dict[str, Any]]:
     chosen = os.environ.get("UV_CONFIG_FILE")
-    usual = [Path("uv.toml"), *(folder / "uv" / "uv.toml" for folder in _config_folders()), Path("/etc/uv/uv.toml")]
+    usual = [
+        Path("uv.toml"),
+        *(folder / "uv" / "uv.toml" for folder in _config_folders()),
+        Path("/etc/uv/uv.toml"),
+    ]
     for path in [Path(chosen)] if chosen else [] if os.environ.get("UV_NO_CONFIG") else usual:
         try:
             table = tomli.loads(path.read_text(encoding="utf-8-sig"))
@@ -84,7 +88,13 @@ def _uv_tables() -> Iterator[dict[str, Any]]:
 def _pip_settings() -> dict[str, str]:
     chosen = os.environ.get("PIP_CONFIG_FILE", "")
     user, *system = (folder / "pip" / "pip.conf" for folder in _config_folders())
-    paths = [*system, Path("/etc/pip.conf"), Path("~/.pip/pip.conf").expanduser(), user, Path(chosen)]
+    paths = [
+        *system,
+        Path("/etc/pip.conf"),
+        Path("~/.pip/pip.conf").expanduser(),
+        user,
+        Path(chosen),
+    ]
     parser = configparser.RawConfigParser(strict=False)
     try:
         parser.read([] if chosen == os.devnull else paths, encoding="utf-8-sig")
@@ -111,7 +121,9 @@ def read_indexes() -> Indexes:
     for table in tables:
         for entry in table.get("index", ()):
             ignored = entry.get("ignore-error-codes")
-            index = Index(entry["url"], entry.get("name"), None if ignored is None else tuple(ignored))
+            index = Index(
+                entry["url"], entry.get("name"), None if ignored is None else tuple(ignored)
+            )
             if entry.get("default"):
                 defaults.append(str(index))
             elif not entry.get("explicit"):
@@ -126,5 +138,7 @@ def read_indexes() -> Indexes:
         extra=_first_of_each_name([*extra, *map(Index, from_pip)]),
         merged=bool(from_pip) or env.get("UV_INDEX_STRATEGY", "").startswith("unsafe"),
         certificate=env.get("SSL_CERT_FILE") or env.get("PIP_CERT") or pip.get("cert"),
-        system_certificates=any(table.get("native-tls") or table.get("system-certs") for table in tables),
+        system_certificates=any(
+            table.get("native-tls") or table.get("system-certs") for table in tables
+        ),
     )

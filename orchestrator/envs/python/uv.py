@@ -5,10 +5,11 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.python.settings import read_indexes
-from orchestrator.envs.tools import ToolRun, patience, run_tool
+from orchestrator.envs.tools import ToolRun, http_timeout, run_tool
 from orchestrator.process import environ
+from orchestrator.support.task import Task
 
 _DOWNLOADS = 4
 """uv's own 50, for each of several builds, flood a name server, and every lookup that it drops costs five seconds."""
@@ -29,7 +30,7 @@ _SETTINGS = (
 def run_uv(args: Sequence[str | Path], cache: Cache, task: Task, cwd: Path = Path("/")) -> ToolRun:
     indexes = read_indexes()
     env = {
-        "UV_HTTP_TIMEOUT": str(int(2 * patience())),
+        "UV_HTTP_TIMEOUT": str(int(2 * http_timeout())),
         "UV_CONCURRENT_DOWNLOADS": str(_DOWNLOADS),
         **environ.for_installer(*_SETTINGS),
         **indexes.for_uv(),

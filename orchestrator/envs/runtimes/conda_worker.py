@@ -26,12 +26,23 @@ async def work(cache: str, channel: str, action: str, *args: str) -> None:
         found = await gateway.query([channel], [rattler.Subdir.current()], args, recursive=False)
         print(json.dumps(sorted({str(record.version) for records in found for record in records})))
     elif action == "size":
-        needed = {f"{each.name.normalized}-{each.version}-{each.build}": each for each in await solve(args)}
-        print(sum(record.size or 0 for name, record in needed.items() if not (packages / name).exists()))
+        needed = {
+            f"{each.name.normalized}-{each.version}-{each.build}": each
+            for each in await solve(args)
+        }
+        print(
+            sum(
+                record.size or 0
+                for name, record in needed.items()
+                if not (packages / name).exists()
+            )
+        )
     else:
         records = await solve(args[1:])
         # Julia's post-link script, up to 1.8.5, goes to the network and may hang.
-        await rattler.install(records, args[0], packages, execute_link_scripts=False, show_progress=False)
+        await rattler.install(
+            records, args[0], packages, execute_link_scripts=False, show_progress=False
+        )
 
 
 if __name__ == "__main__":
@@ -42,4 +53,6 @@ if __name__ == "__main__":
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
         status = 1
     sys.stdout.flush()
-    os._exit(status)  # rattler's threads outlive the event loop, and must not see the interpreter shut down
+    os._exit(
+        status
+    )  # rattler's threads outlive the event loop, and must not see the interpreter shut down

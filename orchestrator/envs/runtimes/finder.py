@@ -8,17 +8,20 @@ from typing import Any, Protocol
 
 from packaging.version import Version
 
-from orchestrator.envs.cache import Cache, Facts, Task
-from orchestrator.envs.model import Download, Runtime, today
-from orchestrator.envs.once import Once
+from orchestrator.envs.cache import Cache, Facts
+from orchestrator.envs.model import Download, Runtime
 from orchestrator.envs.runtimes import installed
 from orchestrator.envs.runtimes.conda import CondaForge
 from orchestrator.envs.runtimes.official import Official
 from orchestrator.envs.runtimes.probe import DoesNotStart, probe
-from orchestrator.errors import EnvError, UsageError, did_you_mean
-from orchestrator.files import digest
-from orchestrator.spec.versions import LATEST, OLDEST_RUNTIME, nearest, parse_version
-from orchestrator.vocabulary import Cause, Language
+from orchestrator.spec.versions import OLDEST_RUNTIME
+from orchestrator.support.errors import EnvError, UsageError, did_you_mean
+from orchestrator.support.files import digest
+from orchestrator.support.once import Once
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause, Language
+from orchestrator.versions.dates import today
+from orchestrator.versions.releases import LATEST, nearest, parse_version
 
 KIND = "runtimes"
 SOURCES = (installed.NAME, Official.name, CondaForge.name)
@@ -39,16 +42,24 @@ class Source(Protocol):
     def size(self, language: Language, version: str, offer: Any, task: Task) -> int | None:
         """The bytes that `obtain` would download, if the source says."""
 
-    def obtain(self, language: Language, version: str, offer: Any, folder: Path, task: Task) -> Path:
+    def obtain(
+        self, language: Language, version: str, offer: Any, folder: Path, task: Task
+    ) -> Path:
         """Put the runtime in `folder`, and return its executable."""
 
 
 def source_order() -> tuple[str, ...]:
-    names = [name.strip().lower() for name in os.environ.get("REPRO_RUNTIME_SOURCES", "").split(",") if name.strip()]
+    names = [
+        name.strip().lower()
+        for name in os.environ.get("REPRO_RUNTIME_SOURCES", "").split(",")
+        if name.strip()
+    ]
     for name in names:
         if name not in SOURCES:
             hint = did_you_mean(name, SOURCES)
-            raise UsageError(f"REPRO_RUNTIME_SOURCES: {name!r} is not one of {', '.join(SOURCES)}{hint}")
+            raise UsageError(
+                f"REPRO_RUNTIME_SOURCES: {name!r} is not one of {', '.join(SOURCES)}{hint}"
+            )
     return tuple(dict.fromkeys(names)) or SOURCES
 
 
@@ -67,12 +78,16 @@ def _fits(wanted: str, version: str) -> bool:
 class Runtimes:
     def __init__(self, cache: Cache) -> None:
         self._cache, self.order = cache, source_order()
-        self._sources: dict[str, Source] = {each.name: each for each in (Official(cache), CondaForge(cache))}
+        self._sources: dict[str, Source] = {
+            each.name: each for each in (Official(cache), CondaForge(cache))
+        }
         self._listings = Once[tuple[str, Language, tuple[int, ...]], dict[str, Any]]()
         self._sizes = Once[str, int | None]()
         self._started = Once[Path, Facts]()
 
-    def listing(self, source: str, language: Language, task: Task, series: tuple[int, ...] = ()) -> dict[str, Any]:
+    def listing(
+        self, source: str, language: Language, task: Task, series: tuple[int, ...] = ()
+    ) -> dict[str, Any]:
         """What one source offers, by version: of `series` at least. It is asked once for each command."""
 
         def ask() -> dict[str, Any]:
@@ -83,11 +98,17 @@ class Runtimes:
                 task.say(f"listing {source} builds of {language}")
                 offers = self._sources[source].listing(language, task)
             parsed = {text: parse_version(text) for text in offers}
-            return {text: offers[text] for text, v in parsed.items() if v and v.release >= OLDEST_RUNTIME[language]}
+            return {
+                text: offers[text]
+                for text, v in parsed.items()
+                if v and v.release >= OLDEST_RUNTIME[language]
+            }
 
         return self._listings.get((source, language, series), ask)
 
-    def offered(self, language: Language, task: Task) -> tuple[dict[str, list[str]], dict[str, EnvError]]:
+    def offered(
+        self, language: Language, task: Task
+    ) -> tuple[dict[str, list[str]], dict[str, EnvError]]:
         """The versions of each source, downloaded ones included; and why the others could not be listed."""
         versions, failures = {}, {}
         for source in self.order:
@@ -95,7 +116,9 @@ class Runtimes:
                 versions[source] = list(self.listing(source, language, task))
             except EnvError as error:
                 failures[source] = error
-                versions[source] = [runtime.version for runtime in self._from(source, language, LATEST, task)]
+                versions[source] = [
+                    runtime.version for runtime in self._from(source, language, LATEST, task)
+                ]
         return versions, failures
 
     def _key(self, source: str, language: Language, version: str) -> str:
@@ -104,7 +127,11 @@ class Runtimes:
     def _from(self, source: str, language: Language, wanted: str, task: Task) -> list[Runtime]:
         """What one source has already put on this machine."""
         if source == installed.NAME:
-            series = Version(wanted).release[:2] if language is Language.PYTHON and wanted != LATEST else ()
+            series = (
+                Version(wanted).release[:2]
+                if language is Language.PYTHON and wanted != LATEST
+                else ()
+            )
             listed = self.listing(source, language, task, series)
             return [each for version, each in listed.items() if _fits(wanted, version)]
         found = []
@@ -117,14 +144,22 @@ class Runtimes:
 
     def _start(self, source: str, language: Language, download: Facts, task: Task) -> Runtime:
         executable = Path(download["executable"])
-        facts = self._started.get(executable, lambda: probe(language, executable, self._cache, task, ours=True))
+        facts = self._started.get(
+            executable, lambda: probe(language, executable, self._cache, task, ours=True)
+        )
         if parse_version(facts["version"]) != Version(download["version"]):
-            raise EnvError(Cause.BROKEN, f"its {download['version']} turns out to be {facts['version']}")
+            raise EnvError(
+                Cause.BROKEN, f"its {download['version']} turns out to be {facts['version']}"
+            )
         return Runtime(language, source=source, **{**facts, "version": download["version"]})
 
     def at_hand(self, language: Language, wanted: str, task: Task) -> list[Runtime]:
         """The runtimes that fit and need no download."""
-        return [runtime for source in self.order for runtime in self._from(source, language, wanted, task)]
+        return [
+            runtime
+            for source in self.order
+            for runtime in self._from(source, language, wanted, task)
+        ]
 
     def find(
         self,
@@ -144,10 +179,16 @@ class Runtimes:
         return runtime
 
     def _series_key(self, language: Language, wanted: str) -> str:
-        return digest(language, wanted, self.order, [each.identity() for each in self._sources.values()])
+        return digest(
+            language, wanted, self.order, [each.identity() for each in self._sources.values()]
+        )
 
     def _settled(
-        self, language: Language, wanted: str, task: Task, accept: Callable[[Runtime], bool] = lambda _: True
+        self,
+        language: Language,
+        wanted: str,
+        task: Task,
+        accept: Callable[[Runtime], bool] = lambda _: True,
     ) -> Runtime | None:
         """The runtime to use, if that is known without asking any source."""
         at_hand = list(filter(accept, self.at_hand(language, wanted, task)))
@@ -160,7 +201,9 @@ class Runtimes:
             return _newest(own)  # as uv does
         # Which release of a series is the newest is asked once a day, so that a warm run needs no network.
         note = self._cache.recall(KIND, self._series_key(language, wanted)) or {}
-        if note.get("day") == str(today()) and any(each.version == note.get("version") for each in at_hand):
+        if note.get("day") == str(today()) and any(
+            each.version == note.get("version") for each in at_hand
+        ):
             return _newest(at_hand)
         return None
 
@@ -181,10 +224,17 @@ class Runtimes:
 
     def _best_first(self, wanted: str, versions: dict[str, list[str]]) -> list[tuple[str, str]]:
         """Each version that fits, with its source."""
-        offers = [(version, source) for source in self.order for version in versions[source] if _fits(wanted, version)]
+        offers = [
+            (version, source)
+            for source in self.order
+            for version in versions[source]
+            if _fits(wanted, version)
+        ]
         return sorted(offers, key=lambda offer: Version(offer[0]), reverse=True)
 
-    def _sized(self, source: str, language: Language, version: str, task: Task) -> tuple[Download, bool]:
+    def _sized(
+        self, source: str, language: Language, version: str, task: Task
+    ) -> tuple[Download, bool]:
         """The download, and whether its source answered."""
         what = f"{language} {version} ({source})"
 
@@ -198,7 +248,12 @@ class Runtimes:
             return Download(what), error.cause is not Cause.UNREACHABLE
 
     def _obtain(
-        self, language: Language, wanted: str, task: Task, accept: Callable[[Runtime], bool], check: Callable[[], None]
+        self,
+        language: Language,
+        wanted: str,
+        task: Task,
+        accept: Callable[[Runtime], bool],
+        check: Callable[[], None],
     ) -> Runtime:
         check()
         versions, failures = self.offered(language, task)
@@ -214,7 +269,9 @@ class Runtimes:
                     failures[source] = error
             if runtime and accept(runtime):
                 return runtime
-        raise _not_found(language, wanted, failures, (each for listed in versions.values() for each in listed))
+        raise _not_found(
+            language, wanted, failures, (each for listed in versions.values() for each in listed)
+        )
 
     def _download(self, source: str, language: Language, version: str, task: Task) -> Runtime:
         def build(folder: Path) -> Facts:
@@ -230,7 +287,9 @@ class Runtimes:
                 self._start(source, language, download, task)
             return download
 
-        folder, download = self._cache.ensure(KIND, self._key(source, language, version), build, task, _essentials)
+        folder, download = self._cache.ensure(
+            KIND, self._key(source, language, version), build, task, _essentials
+        )
         try:
             return self._start(source, language, download, task)
         except DoesNotStart as error:
@@ -245,16 +304,28 @@ def _essentials(folder: Path) -> Iterable[Path]:
     """The programs and libraries. Checking all of a runtime's ten thousand files would slow every run."""
     patterns = ("bin/julia", "bin/python3*", "lib/*.so*", "lib/julia/*", "lib/python3*/*.py")
     return (
-        path for root in ("", "*/") for pattern in patterns for path in folder.glob(root + pattern) if path.is_file()
+        path
+        for root in ("", "*/")
+        for pattern in patterns
+        for path in folder.glob(root + pattern)
+        if path.is_file()
     )
 
 
-def _not_found(language: Language, wanted: str, failures: dict[str, EnvError], listed: Iterable[str]) -> EnvError:
+def _not_found(
+    language: Language, wanted: str, failures: dict[str, EnvError], listed: Iterable[str]
+) -> EnvError:
     causes = {error.cause for error in failures.values()}
     # A build that was found and is no good is a harder fact than a source that did not answer.
-    cause = next((each for each in (Cause.BROKEN, Cause.UNREACHABLE) if each in causes), Cause.UNAVAILABLE)
+    cause = next(
+        (each for each in (Cause.BROKEN, Cause.UNREACHABLE) if each in causes), Cause.UNAVAILABLE
+    )
     reasons = [f"{source}: {error}" for source, error in failures.items()]
-    others = (version for version in listed if not _fits(wanted, version) and not Version(version).is_prerelease)
+    others = (
+        version
+        for version in listed
+        if not _fits(wanted, version) and not Version(version).is_prerelease
+    )
     if wanted != LATEST and (close := nearest(wanted, others)):
         reasons.append(f"the nearest to be had are {', '.join(close)}")
     remedy = f"Install it and put it on PATH, or try another with --with {language}=VERSION"

@@ -7,12 +7,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.model import Runtime
 from orchestrator.envs.runtimes.probe import probe
-from orchestrator.errors import EnvError
-from orchestrator.spec.versions import parse_version
-from orchestrator.vocabulary import Language
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Language
+from orchestrator.versions.releases import parse_version
 
 NAME = "installed"
 
@@ -28,7 +29,9 @@ def _on_path(language: Language) -> Iterator[Path]:
         # pyenv's shims exist for versions that they will not start, and pick by the working folder.
         if folder.name != "shims":
             yield from sorted(
-                each for each in folder.glob(f"{language}*") if re.fullmatch(_COMMAND[language], each.name)
+                each
+                for each in folder.glob(f"{language}*")
+                if re.fullmatch(_COMMAND[language], each.name)
             )
 
 
@@ -43,7 +46,9 @@ def _juliaup() -> Iterator[Path]:
 
 def _is_launcher(path: Path) -> bool:
     """juliaup's `julia` picks a channel, and may download one."""
-    return path.name in ("julialauncher", "juliaup") or (path.name == "julia" and path.with_name("juliaup").exists())
+    return path.name in ("julialauncher", "juliaup") or (
+        path.name == "julia" and path.with_name("juliaup").exists()
+    )
 
 
 def _candidates(language: Language) -> Iterator[Path]:
@@ -53,7 +58,11 @@ def _candidates(language: Language) -> Iterator[Path]:
     else:
         yield Path(sys.executable)
         yield from sorted((_folder("PYENV_ROOT", "~/.pyenv") / "versions").glob("3.*/bin/python3"))
-        yield from sorted(_folder("UV_PYTHON_INSTALL_DIR", "~/.local/share/uv/python").glob("cpython-3.*/bin/python3"))
+        yield from sorted(
+            _folder("UV_PYTHON_INSTALL_DIR", "~/.local/share/uv/python").glob(
+                "cpython-3.*/bin/python3"
+            )
+        )
 
 
 def _may_be(path: Path, series: tuple[int, ...]) -> bool:
@@ -62,7 +71,9 @@ def _may_be(path: Path, series: tuple[int, ...]) -> bool:
     return not named or tuple(map(int, named.groups()))[: len(series)] == series
 
 
-def runtimes(language: Language, cache: Cache, task: Task, series: tuple[int, ...] = ()) -> list[Runtime]:
+def runtimes(
+    language: Language, cache: Cache, task: Task, series: tuple[int, ...] = ()
+) -> list[Runtime]:
     """Those that start, and may be of `series`."""
     found = []
     for path in dict.fromkeys(Path(os.path.realpath(each)) for each in _candidates(language)):

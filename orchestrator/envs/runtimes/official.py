@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from orchestrator.envs.cache import Cache, Task
+from orchestrator.envs.cache import Cache
 from orchestrator.envs.python.uv import run_uv
-from orchestrator.errors import EnvError
-from orchestrator.vocabulary import Cause, Language
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause, Language
 
 _JULIA_SERVER = "https://julialang-s3.julialang.org"
 
@@ -25,7 +26,9 @@ def _mirrored(url: str) -> str:
 
 
 def _triplet() -> str:
-    machine = {"arm64": "aarch64", "amd64": "x86_64"}.get(platform.machine().lower(), platform.machine())
+    machine = {"arm64": "aarch64", "amd64": "x86_64"}.get(
+        platform.machine().lower(), platform.machine()
+    )
     if sys.platform == "darwin":
         return f"{machine}-apple-darwin"
     return f"{machine}-linux-{'gnu' if platform.libc_ver()[0] == 'glibc' else 'musl'}"
@@ -44,7 +47,14 @@ class Official:
         return self._julias(task) if language is Language.JULIA else self._pythons(task)
 
     def _pythons(self, task: Task) -> dict[str, Any]:
-        query = ("python", "list", "cpython", "--all-versions", "--only-downloads", "--output-format=json")
+        query = (
+            "python",
+            "list",
+            "cpython",
+            "--all-versions",
+            "--only-downloads",
+            "--output-format=json",
+        )
         done = run_uv(query, self._cache, task)
         if not done.ok:
             raise done.failure("uv cannot list its Python builds")
@@ -57,24 +67,36 @@ class Official:
         url = f"{julia_server()}/bin/versions.json"
         try:
             return {
-                version: {"url": _mirrored(file["url"]), "sha256": file["sha256"], "size": file.get("size")}
+                version: {
+                    "url": _mirrored(file["url"]),
+                    "sha256": file["sha256"],
+                    "size": file.get("size"),
+                }
                 for version, release in json.loads(http.get(url, task)).items()
                 for file in release["files"]
                 if file["triplet"].startswith(_triplet()) and file["url"].endswith(".tar.gz")
             }
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise EnvError(Cause.BROKEN, f"{url} is not a list of Julia releases", repr(error)) from None
+            raise EnvError(
+                Cause.BROKEN, f"{url} is not a list of Julia releases", repr(error)
+            ) from None
 
     def size(self, language: Language, version: str, offer: Any, task: Task) -> int | None:
         from orchestrator.envs import http
 
         return offer.get("size") or http.size_of(offer["url"], task)
 
-    def obtain(self, language: Language, version: str, offer: Any, folder: Path, task: Task) -> Path:
+    def obtain(
+        self, language: Language, version: str, offer: Any, folder: Path, task: Task
+    ) -> Path:
         if language is Language.JULIA:
             self._download_julia(offer, folder, task)
         else:
-            done = run_uv(("python", "install", "--no-bin", "--install-dir", folder, offer["key"]), self._cache, task)
+            done = run_uv(
+                ("python", "install", "--no-bin", "--install-dir", folder, offer["key"]),
+                self._cache,
+                task,
+            )
             if not done.ok:
                 raise done.failure("uv cannot download it")
         name = "julia" if language is Language.JULIA else "python3"

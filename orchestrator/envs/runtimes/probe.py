@@ -5,13 +5,14 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from orchestrator.envs.cache import Cache, Facts, Task
+from orchestrator.envs.cache import Cache, Facts
 from orchestrator.envs.machine import c_library
 from orchestrator.envs.tools import ToolRun, run_tool
-from orchestrator.errors import EnvError
-from orchestrator.files import digest
 from orchestrator.process import environ
-from orchestrator.vocabulary import Cause, Language
+from orchestrator.support.errors import EnvError
+from orchestrator.support.files import digest
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Cause, Language
 
 _PRINTED = ("version", "executable", "build", "openssl")
 _PYTHON = """
@@ -25,10 +26,11 @@ except ImportError:
 build = " ".join(sys.version.split())
 print("\\n".join([platform.python_version(), os.path.realpath(sys.executable), build, openssl, "."]))
 """
-_JULIA = (
-    'join(stdout, [VERSION, joinpath(Sys.BINDIR, Base.julia_exename()), Base.TAGGED_RELEASE_BANNER, "", "."], "\\n")'
-)
-_ARGUMENTS = {Language.PYTHON: ("-I", "-c", _PYTHON), Language.JULIA: ("--startup-file=no", "-e", _JULIA)}
+_JULIA = 'join(stdout, [VERSION, joinpath(Sys.BINDIR, Base.julia_exename()), Base.TAGGED_RELEASE_BANNER, "", "."], "\\n")'
+_ARGUMENTS = {
+    Language.PYTHON: ("-I", "-c", _PYTHON),
+    Language.JULIA: ("--startup-file=no", "-e", _JULIA),
+}
 
 EXECUTABLE_STACK = {"GLIBC_TUNABLES": "glibc.rtld.execstack=2"}
 """From 2.41, glibc loads a library that asks for one only with this. Many Julias' libopenlibm does."""
@@ -40,7 +42,9 @@ class DoesNotStart(EnvError):
         super().__init__(Cause.BROKEN, str(failure), failure.output)
 
 
-def probe(language: Language, executable: Path, cache: Cache, task: Task, *, ours: bool = False) -> Facts:
+def probe(
+    language: Language, executable: Path, cache: Cache, task: Task, *, ours: bool = False
+) -> Facts:
     """The fields of a Runtime, or DoesNotStart. They are remembered until the file or the C library changes.
 
     `ours` says that the runtime is in the cache, so that its folder may be written to.
@@ -48,13 +52,19 @@ def probe(language: Language, executable: Path, cache: Cache, task: Task, *, our
     status = executable.stat()
     key = digest(executable, status.st_mtime_ns, status.st_ino, c_library())
     facts = cache.recall("probes", key)
-    if not facts or facts.keys() != {*_PRINTED, "env"} or not os.access(facts["executable"], os.X_OK):
+    if (
+        not facts
+        or facts.keys() != {*_PRINTED, "env"}
+        or not os.access(facts["executable"], os.X_OK)
+    ):
         facts = _start_somehow(language, executable, cache, task, ours=ours)
         cache.remember("probes", key, facts)
     return facts
 
 
-def _start_somehow(language: Language, executable: Path, cache: Cache, task: Task, *, ours: bool) -> Facts:
+def _start_somehow(
+    language: Language, executable: Path, cache: Cache, task: Task, *, ours: bool
+) -> Facts:
     """Each setting is added only if the runtime fails without it, since it could hide a bug."""
     env: dict[str, str] = {}
     while True:
@@ -71,9 +81,16 @@ def _start_somehow(language: Language, executable: Path, cache: Cache, task: Tas
             raise DoesNotStart(done)
 
 
-def _start(language: Language, executable: Path, env: Mapping[str, str], cache: Cache, task: Task) -> ToolRun:
+def _start(
+    language: Language, executable: Path, env: Mapping[str, str], cache: Cache, task: Task
+) -> ToolRun:
     with cache.scratch() as scratch:
-        variables = {**environ.for_script(), **env, "HOME": str(scratch), "JULIA_DEPOT_PATH": str(scratch)}
+        variables = {
+            **environ.for_script(),
+            **env,
+            "HOME": str(scratch),
+            "JULIA_DEPOT_PATH": str(scratch),
+        }
         return run_tool([executable, *_ARGUMENTS[language]], variables, task, timeout=120)
 
 

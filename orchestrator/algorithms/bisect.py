@@ -1,0 +1,131 @@
+"""Where to probe next, in a row of versions that need have no good end.
+
+The search starts at the pin and strides outward both ways, until it meets a correct version or the end. Then it
+halves every gap whose two sides differ. It keeps no state: what to probe follows from what is known, so probes may
+run in parallel and a search can resume.
+"""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+
+Label = Hashable
+"""What a probe found. Equal labels mean no change, and None means that the version could not be tested."""
+
+_FIRST_STRIDES = (1, 4)
+_GROWTH = 8
+"""With strides that only doubled, a side without any boundary would cost as much as a side with one."""
+
+
+@dataclass(frozen=True)
+class BoundarySearch:
+    size: int
+    pin: int
+    correct: Label
+    """The label at which the outward search stops."""
+    outward: bool = True
+    """Without it, only the gaps between the probes that are known already are searched."""
+    earlier: Sequence[int] = ()
+    """The probes of an earlier search, in order. Following them makes a repeated search repeat exactly."""
+    cheap: frozenset[int] = frozenset()
+    """Positions that cost little, and are preferred where they split a gap nearly as well."""
+
+    def wanted(self, known: Mapping[int, Label]) -> list[int]:
+        """The probes that are needed now. None depends on another's answer. Empty when the search is over."""
+        if self.pin not in known:
+            return [self.pin]
+        wanted = []
+        for end in (self.size - 1, 0):
+            side = [i for i in _span(self.pin, end) if i in known]
+            wanted += self._strides(end, known)[:1] or [
+                self._split(*gap) for gap in self._gaps(side, known)
+            ]
+        return wanted
+
+    def remaining(self, known: Mapping[int, Label]) -> int:
+        """About how many probes are left, if no further boundary turns up."""
+        count = 0
+        for end in (self.size - 1, 0):
+            side = [i for i in _span(self.pin, end) if i in known]
+            count += len(self._strides(end, known))
+            count += sum(math.ceil(math.log2(high - low)) for low, high in self._gaps(side, known))
+        return count
+
+    def likely(self, known: Mapping[int, Label]) -> list[int]:
+        """The probes that would come after the wanted ones, if each turns out like a neighbour, or correct.
+
+        Each wanted probe has its first follower listed before any has its second.
+        """
+        now, followers = self.wanted(known), []
+        for index in now:
+            below, above = [i for i in known if i < index], [i for i in known if i > index]
+            labels = [known[pick(side)] for pick, side in ((max, below), (min, above)) if side] + [
+                self.correct
+            ]
+            followers.append(
+                [
+                    i
+                    for label in labels
+                    for i in self.wanted({**known, index: label})
+                    if i not in now
+                ]
+            )
+        return list(
+            dict.fromkeys(i for rank in zip_longest(*followers) for i in rank if i is not None)
+        )
+
+    def _strides(self, end: int, known: Mapping[int, Label]) -> list[int]:
+        """The outward probes that are still to be made on one side."""
+        span = _span(self.pin, end)
+        if not self.outward or any(known.get(i) == self.correct for i in span):
+            return []
+        offsets = list(_FIRST_STRIDES)
+        while offsets[-1] < len(span):
+            offsets.append(offsets[-1] * _GROWTH)
+        return [
+            i
+            for i in dict.fromkeys(span[min(offset, len(span) - 1)] for offset in offsets)
+            if i not in known
+        ]
+
+    def _gaps(self, side: Sequence[int], known: Mapping[int, Label]) -> Iterator[tuple[int, int]]:
+        """The gaps on one side that may hide a change. `side` is its probed positions, from the pin outward."""
+        tested = [place for place, i in enumerate(side) if known[i] is not None]
+        for near, far in pairwise(tested):
+            if known[side[near]] != known[side[far]]:
+                yield from _open(sorted(side[near : far + 1]), known)
+        if (
+            tested and known[side[tested[-1]]] != self.correct
+        ):  # untestable from here on, for all that is known
+            yield from _open(sorted(side[tested[-1] :]), known)
+
+    def _split(self, low: int, high: int) -> int:
+        if (again := next((i for i in self.earlier if low < i < high), None)) is not None:
+            return again
+        middle, leeway = (low + high) // 2, (high - low) // 6
+        near = (i for i in self.cheap if low < i < high and abs(i - middle) <= leeway)
+        return min(near, key=lambda i: (abs(i - middle), i), default=middle)
+
+
+def _span(start: int, end: int) -> range:
+    return range(start, end + 1) if end >= start else range(start, end - 1, -1)
+
+
+def _open(points: Sequence[int], known: Mapping[int, Label]) -> list[tuple[int, int]]:
+    """The next gap to split, among neighbouring probes of which only the outermost may be testable."""
+    gaps = [(low, high) for low, high in pairwise(points) if high - low > 1]
+    if edges := [
+        (low, high) for low, high in gaps if known[low] is not None or known[high] is not None
+    ]:
+        return edges[:1]
+    # Both edges of an untestable stretch are known. Sample its inside, at a logarithmic cost, for a way through.
+    if gaps and len(points) < 2 * math.log2(points[-1] - points[0]) + 6:
+        return [max(gaps, key=lambda gap: gap[1] - gap[0])]
+    return []
+
+
+def changes(known: Mapping[int, Label]) -> list[tuple[int, int]]:
+    """Pairs of tested positions with different labels and nothing tested between them."""
+    tested = sorted(i for i, label in known.items() if label is not None)
+    return [(before, after) for before, after in pairwise(tested) if known[before] != known[after]]

@@ -1,0 +1,75 @@
+"""The answer, in sentences."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestrator.store.bisection import Boundary, Change, Stretch
+from orchestrator.support.vocabulary import Verdict
+from orchestrator.versions.dates import DATE
+from orchestrator.versions.releases import short
+
+_STATES = {
+    Verdict.REPRODUCED: "the bug",
+    Verdict.CORRECT: "correct",
+    Verdict.DIFFERENT: "another failure",
+}
+_MOST_LISTED = 20
+
+
+def _listed(items: Sequence[str]) -> str:
+    return (
+        ", ".join(items)
+        if len(items) <= _MOST_LISTED
+        else f"the {len(items)} from {items[0]} to {items[-1]}"
+    )
+
+
+def _changes(boundary: Boundary) -> str:
+    shown = [
+        f"{name} {old or 'absent'} -> {new or 'absent'}"
+        for name, (old, new) in boundary.also_changed.items()
+    ]
+    return ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if len(shown) > 8 else "")
+
+
+def _sentence(name: str, boundary: Boundary) -> str:
+    before, after = short(boundary.before), short(boundary.after)
+    what = {
+        Change.INTRODUCED: "Introduced",
+        Change.FIXED: "Fixed",
+        Change.SYMPTOM: "The symptom changed (the same bug, and no regression)",
+        Change.CHANGED: f"Went from {_STATES[boundary.before_verdict]} to {_STATES[boundary.after_verdict]}",
+    }[boundary.kind]
+    if boundary.untested:
+        untested = _listed([short(version) for version in boundary.untested])
+        text = f"{what} after {name} {before} and by {after}. Between them, not tested: {untested}."
+    elif boundary.culprit is None:
+        text = f"{what} between {name} {before} and {after}, but not by {name}: "
+        text += f"{before} does the same with the newer dependencies."
+    elif name == DATE:
+        return f"{what} on {after}, with {_changes(boundary) or 'no change of any version'}."
+    elif boundary.releases:
+        text = f"{what} in {name} commit {after} ({boundary.subject}), between {' and '.join(boundary.releases)}."
+    else:
+        text = f"{what} in {name} {after}" + (
+            f" ({boundary.subject})." if boundary.subject else f" (after {before})."
+        )
+    return text + (f" Also changed: {_changes(boundary)}." if boundary.also_changed else "")
+
+
+def summarise(
+    name: str, boundaries: Sequence[Boundary], timeline: Sequence[Stretch], *, narrowed: bool
+) -> Iterator[str]:
+    tested = [stretch for stretch in timeline if stretch.verdict is not Verdict.UNTESTED]
+    where = " in the range" if narrowed else ""
+    if tested[0].verdict is Verdict.REPRODUCED:
+        which = "" if tested[0] is timeline[0] else " that could be tested"
+        yield f"Already there in the oldest{where}{which}, {name} {short(tested[0].first)}."
+    yield from (_sentence(name, boundary) for boundary in boundaries)
+    if tested[-1].verdict is Verdict.REPRODUCED:
+        which = "" if tested[-1] is timeline[-1] else " that could be tested"
+        never = (
+            "" if any(each.kind is Change.FIXED for each in boundaries) else " No fix was found."
+        )
+        yield f"Still there in the newest{where}{which}, {name} {short(tested[-1].last)}.{never}"
+    if inferred := sum(stretch.count - len(stretch.probed) for stretch in tested):
+        yield f"Not probed, and only inferred from their neighbours: {inferred} of these. --all probes every one."

@@ -1,0 +1,178 @@
+"""One search along one axis: making the probes that the algorithm asks for, and confirming what it finds."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+
+from orchestrator.algorithms.bisect import BoundarySearch, Label, changes
+from orchestrator.engine.engine import Engine
+from orchestrator.features.bisect.axis import Axis
+from orchestrator.features.bisect.lookahead import Lookahead
+from orchestrator.features.bisect.rate import Rate, further_runs, measure, pooled, strongest, wavers
+from orchestrator.spec.cells import Cell
+from orchestrator.store.result import Result
+from orchestrator.support.files import digest
+from orchestrator.support.vocabulary import Verdict
+from orchestrator.versions.names import version_of
+from orchestrator.versions.releases import short
+
+_NOTES = "bisects"
+_HITS_TO_CONFIRM = 2
+"""For a steady bug. One hit is proof enough of a flaky one."""
+
+
+def label_of(result: Result) -> Label:
+    return None if result.verdict is Verdict.UNTESTED else (result.verdict, result.symptom)
+
+
+class Walk:
+    def __init__(
+        self, engine: Engine, axis: Axis, cell_at: Callable[[str], Cell], rate: Rate
+    ) -> None:
+        self.axis, self.results, self.notes = axis, dict[str, Result](), list[str]()
+        self.rate, self._engine, self._cell_at, self._trial = rate, engine, cell_at, ""
+        self._versions = [version for version in axis.versions if version not in axis.unobtainable]
+        self._index = {version: index for index, version in enumerate(self._versions)}
+        self._confirmed: set[str] = set()
+        self._lookahead = Lookahead(engine)
+        sample = cell_at(axis.pin)
+        self._key = digest(
+            sample.case.folder, sample.variant, sample.moves, sample.deps, axis.name, axis.pin
+        )
+        self._path: list[str] = (engine.builder.cache.recall(_NOTES, self._key) or {}).get(
+            "probed", []
+        )
+        seen = (
+            version_of(axis.name, {**r.versions, **r.moves})
+            for r in engine.history.of_case(sample.case_name, 500)
+        )
+        self._row = BoundarySearch(
+            len(self._versions),
+            self._index[axis.pin],
+            (Verdict.CORRECT, None),
+            earlier=self._indices(self._path),
+            cheap=frozenset(self._indices(filter(None, seen))),
+        )
+
+    def _indices(self, versions: Iterable[str]) -> list[int]:
+        return [self._index[version] for version in versions if version in self._index]
+
+    @property
+    def _known(self) -> dict[int, Label]:
+        return {self._index[version]: label_of(result) for version, result in self.results.items()}
+
+    def changes(self) -> list[tuple[str, str]]:
+        return [
+            (self._versions[before], self._versions[after])
+            for before, after in changes(self._known)
+        ]
+
+    def probe(self, versions: Iterable[str]) -> None:
+        pending = {
+            v: self._engine.submit(self._probe_at(v)) for v in versions if v not in self.results
+        }
+        while pending:
+            self._show(len(pending))
+            self._collect(pending)
+
+    def search(self, *, outward: bool = True) -> None:
+        """Confirming a side can overturn it, and then the search goes on."""
+        self._row = replace(self._row, outward=outward)
+        while True:
+            self._narrow()
+            sides = {version for change in self.changes() for version in change} - self._confirmed
+            if not sides:
+                self._engine.observer.activity("bisect", None)
+                return
+            self._engine.observer.activity("bisect", "confirming both sides of each boundary")
+            self._confirm(sorted(sides))
+
+    def _probe_at(self, version: str) -> Cell:
+        return replace(self._cell_at(version), repeat=self.rate.per_probe, trial=self._trial)
+
+    def _show(self, left: int) -> None:
+        self._engine.observer.activity("bisect", f"{len(self.results)} probed, about {left} left")
+
+    def _collect(self, pending: dict[str, Future[Result]]) -> None:
+        done = wait(pending.values(), return_when=FIRST_COMPLETED).done
+        for version in [version for version, future in pending.items() if future in done]:
+            self.results[version] = pending.pop(version).result()
+
+    def _narrow(self) -> None:
+        pending: dict[str, Future[Result]] = {}
+        while wanted := [self._versions[index] for index in self._row.wanted(self._known)]:
+            pending |= {
+                v: self._engine.submit(self._probe_at(v)) for v in wanted if v not in pending
+            }
+            self._path = list(dict.fromkeys([*self._path, *wanted]))
+            self._engine.builder.cache.remember(_NOTES, self._key, {"probed": self._path})
+            self._show(self._row.remaining(self._known))
+            probes = {self._probe_at(version): future for version, future in pending.items()}
+            self._lookahead.wait(probes, self._certain(), self._likely())
+            self._collect(pending)
+        self._lookahead.abandon()
+
+    def _certain(self) -> list[Cell]:
+        """The runs that will confirm the boundaries that cannot get any narrower."""
+        sides = (index for pair in changes(self._known) if pair[1] - pair[0] == 1 for index in pair)
+        return [
+            cell
+            for index in dict.fromkeys(sides)
+            for cell in self._confirming(self._versions[index])
+        ]
+
+    def _likely(self) -> list[Cell]:
+        """None while every result is a stored one, so that a repeated bisect builds nothing."""
+        fresh = not all(result.reused for result in self.results.values())
+        return (
+            [self._probe_at(self._versions[index]) for index in self._row.likely(self._known)]
+            if fresh
+            else []
+        )
+
+    def _confirming(self, version: str) -> list[Cell]:
+        """The cells that it still takes to confirm a side of a boundary."""
+        result, cell = self.results[version], self._probe_at(version)
+        if version in self._confirmed or (self.rate.flaky and result.hits):
+            return []
+        if self.rate.flaky:
+            return [replace(cell, repeat=self.rate.to_confirm)]
+        return further_runs(cell, result, _HITS_TO_CONFIRM if result.hits else self.rate.to_confirm)
+
+    def _confirm(self, versions: list[str]) -> None:
+        self._run_again({version: self._confirming(version) for version in versions})
+        self._confirmed.update(versions)
+        if not self.rate.flaky and (
+            unsteady := [version for version in versions if wavers(self.results[version])]
+        ):
+            self._turn_flaky(unsteady[0])
+
+    def _turn_flaky(self, version: str) -> None:
+        """A bug that passed for steady has wavered, so no version without a hit is known to be free of it."""
+        self.rate = measure(self._engine, self._cell_at(version), self.results[version])
+        self.notes.append(self.rate.describe(f"{self.axis.name} {short(version)}"))
+        # Apart from the earlier results, which a repeated bisect has to find as they were to take the same path.
+        self._trial = "flaky"
+        self._confirmed.clear()
+        self._run_again(
+            {
+                v: [self._probe_at(v)]
+                for v, result in self.results.items()
+                if result.runs and not result.hits
+            }
+        )
+
+    def _run_again(self, cells: dict[str, list[Cell]]) -> None:
+        futures = {
+            version: [self._engine.submit(cell) for cell in own] for version, own in cells.items()
+        }
+        for version, own in futures.items():
+            first, later = self.results[version], [future.result() for future in own]
+            if other := next(
+                (result for result in later if result.verdict is not first.verdict), None
+            ):
+                self.notes.append(
+                    f"{self.axis.name} {version} was {first.verdict}, and then {other.verdict} when run again."
+                )
+            # A flaky bug's longer series may be the very result that stood for the probe, and must not count twice.
+            self.results[version] = (strongest if self.rate.flaky else pooled)([first, *later])

@@ -1,0 +1,109 @@
+"""Splitting cells into shards.
+
+Every job works the split out for itself, so it may depend only on the cases and the selection: never on a path, the
+history, the network or the order of the arguments.
+"""
+
+import heapq
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from orchestrator.spec.catalog import SLOW_TAG
+from orchestrator.spec.cells import Cell
+from orchestrator.spec.request import Request, Side
+from orchestrator.store.results_file import MAX_SHARDS, Shard
+from orchestrator.support.errors import UsageError
+from orchestrator.support.files import digest
+
+SLOW_WEIGHT = 10
+"""How many ordinary cells one of a slow case counts for."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Cells that run on one machine, and the environments that they build there."""
+
+    cells: tuple[Cell, ...]
+    environments: tuple[str, ...]
+
+    @property
+    def weight(self) -> int:
+        return sum(SLOW_WEIGHT if SLOW_TAG in cell.case.spec.tags else 1 for cell in self.cells)
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= MAX_SHARDS:
+        raise UsageError(
+            f"--shard {text}: write it as I/N, with I from 1 to N, and N at most {MAX_SHARDS:,}"
+        )
+    return int(found[1]), int(found[2])
+
+
+def _contents(side: Side) -> object:
+    day = side.on or (None if side.moved else side.as_of)
+    return (
+        side.language,
+        side.runtime,
+        sorted(map(str, side.pins)),
+        day,
+        side.project and side.project.text,
+    )
+
+
+@cache
+def _environment(request: Request) -> str:
+    """Equal for two cases that ask for the same packages, since the cache gives them one environment."""
+    return digest(*map(_contents, request.sides))
+
+
+def batches(cells: Sequence[Cell]) -> list[Batch]:
+    """The smallest groups that part neither an environment's cells nor a cell from its controls; heaviest first."""
+    ties: dict[str, str] = {}
+
+    def leader(name: str) -> str:
+        while name in ties:
+            name = ties[name]
+        return name
+
+    for cell in cells:
+        for control in cell.controls:  # one with a `with` of its own is in another environment
+            first, second = sorted(leader(_environment(each.request)) for each in (cell, control))
+            if first != second:
+                ties[second] = first
+    groups: dict[str, list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault(leader(_environment(cell.request)), []).append(cell)
+    return sorted(
+        map(_batch, groups.values()), key=lambda batch: (-batch.weight, batch.environments)
+    )
+
+
+def _batch(cells: Sequence[Cell]) -> Batch:
+    return Batch(tuple(cells), tuple(sorted({_environment(cell.request) for cell in cells})))
+
+
+def split(cells: Sequence[Cell], count: int) -> list[Batch]:
+    """`count` shards, each batch going to the lightest so far. Any that are empty come last."""
+    shards: list[list[Cell]] = [[] for _ in range(count)]
+    loads = [(0, index) for index in range(count)]
+    for batch in batches(cells):
+        load, index = loads[0]
+        shards[index] += batch.cells
+        heapq.heapreplace(loads, (load + batch.weight, index))
+    return [_batch(shard) for shard in shards]
+
+
+def take(cells: Sequence[Cell], index: int, count: int) -> tuple[Sequence[Cell], Shard]:
+    """One shard's cells, and the label by which a merge can tell whether it has all of the same split."""
+    shards = split(cells, count)
+    plan = digest(*(sorted(map(_definition, shard.cells)) for shard in shards))
+    return shards[index - 1].cells, Shard(index=index, count=count, plan=plan)
+
+
+def _definition(cell: Cell) -> str:
+    return digest(
+        cell.label, _environment(cell.request), cell.deps, cell.repeat, cell.source, cell.args
+    )

@@ -1,0 +1,68 @@
+"""The whole export: one variant at the top of a new folder, and the others beneath it."""
+
+import contextlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.engine.engine import Engine
+from orchestrator.features.export.bundle import write_bundle
+from orchestrator.spec.cells import Cell
+from orchestrator.store.result import Result
+from orchestrator.support.errors import EnvError, UsageError
+
+REPORT = "REPORT.md"
+_VARIANTS = "variants"
+
+
+@dataclass(frozen=True)
+class Exported:
+    cell: Cell
+    result: Result
+    folder: Path | None
+    """From the top of the export. None if its environment could not be built."""
+    commands: Sequence[str] = ()
+
+
+@contextlib.contextmanager
+def new_folder(out: Path) -> Iterator[Path]:
+    """A draft whose files move to `out` only once they are all there."""
+    try:
+        if os.path.lexists(out) and (not out.is_dir() or any(out.iterdir())):
+            raise UsageError(
+                f"{out} exists already, and an export replaces nothing; name a new or an empty folder"
+            )
+        # An empty folder is filled rather than replaced: it may be someone's working directory.
+        draft = (out if out.exists() else out.parent) / f".{uuid.uuid4().hex}.tmp"
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            if not out.exists():
+                draft.rename(out)
+            for entry in list(draft.iterdir()) if draft.exists() else ():
+                entry.rename(out / entry.name)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        raise UsageError(f"cannot write {out}: {error.strerror or error}") from None
+
+
+def export(engine: Engine, cells: Sequence[Cell], folder: Path) -> list[Exported]:
+    """Run the cells, so that the report says only what was seen, and write them. The first goes at the top."""
+    exported: list[Exported] = []
+    for cell, result in zip(cells, engine.run(cells), strict=True):
+        try:
+            environment = engine.environment(cell).result()
+        except EnvError:
+            if not exported:
+                raise
+            exported.append(Exported(cell, result, None))
+        else:
+            place = Path(_VARIANTS, cell.variant) if exported else Path()
+            exported.append(
+                Exported(cell, result, place, write_bundle(cell, environment, folder / place))
+            )
+    return exported

@@ -1,0 +1,278 @@
+"""Telling code from output and prose, inside a fence or outside any."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from orchestrator.features.intake.blocks import Block
+from orchestrator.features.intake.dialect import OUTPUT, PROMPTS, STARTS, STRONG, TAGS, signs
+from orchestrator.support.errors import UsageError
+from orchestrator.support.vocabulary import Language
+from orchestrator.syntax.parsing import bogs_down, parses
+
+_LONGEST_STATEMENT = 400
+_TRIES = 10
+_EFFORT = 1_000_000
+"""A budget for parsing in vain, in characters. A long text counts for more, as it is slower to fail."""
+_LEAST_EFFORT, _MOST_EFFORT = 100, 50_000
+_GOES_ON = re.compile(r"\s*(?:[)\]}]|(?:end|else|elseif|elif|except|catch|finally)\b)")
+_MORE = re.compile(r"\s*\.\.\.:?(?: |$)")
+_OTHER_PROMPT = re.compile(r"\s*(?:\(.{1,80}\) pkg|shell|help\?)> |\$ ")
+_ASIDE = re.compile(r"\s*(?:$|#|[%!]\w)")
+_MAGIC = re.compile(r"^(?=[%!]%?[a-z]+(?: |$))", re.MULTILINE)
+_KEYWORD = (
+    r"(?:if|in|for|is|not|and|or|else|elif|elseif|as|import|from|return|yield|await|async|def|class|with|while|lambda"
+    r"|assert|raise|del|except|global|local|const|function|struct|mutable|abstract|primitive|type|where|isa|do|end"
+    r"|begin|let|try|catch|using|export|module|macro|case|match)\b"
+)
+_WORD = rf"(?!{_KEYWORD})[A-Za-z][A-Za-z']*"
+_SENTENCE = re.compile(rf"\s*(?:{_WORD}, )*{_WORD} {_WORD}\b")
+"""Two words side by side, which no statement starts with."""
+_MENTION = re.compile(r"\s*@[\w-]+,? (?:[A-Za-z']+[,.?!]?(?: |$)){2}")
+_EXPRESSION = re.compile(r"(?!\s*[\w ]{1,80}:|[-=*_ ]*$)[^-+*/(\[|=]{0,200}[-+*/(\[|=]")
+_TOML_TABLE = re.compile(r"\[\[?(?:deps|compat|project|[A-Z]\w+\]\])")
+
+
+@dataclass(frozen=True)
+class Text:
+    """Output or prose. Outside a fence, only the reader can tell which."""
+
+    text: str
+    fenced: bool
+
+
+@dataclass(frozen=True)
+class Code:
+    source: str
+    certain: bool
+    """Whether a prompt, a tag, an import or a definition says so. Printed values can look like calls."""
+    typed: bool = False
+    """Whether it was typed at a prompt."""
+    sound: bool = True
+
+
+Piece = Text | Code
+
+
+class Splitter:
+    def __init__(self, language: Language) -> None:
+        self._language, self._effort = language, _EFFORT
+        self.foreign = 0
+        """How many blocks were programs in the other language."""
+        self.unread: list[str] = []
+        """Lines that start like a definition or an import, and were left out because they do not parse."""
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the search for statements among other text has been called off."""
+        return self._effort < 0
+
+    def split(self, block: Block) -> Iterator[Piece]:
+        for kind, group in groupby(self._pieces(block), key=type):
+            pieces = list(group)
+            if kind is Text:
+                text = "\n".join(each.text for each in pieces if isinstance(each, Text))
+                yield from [Text(text, block.tag is not None)] if text.strip() else ()
+            else:
+                yield from pieces
+
+    def _parses(self, lines: Sequence[str]) -> bool:
+        source = self._source(lines)
+        if bogs_down(source, self._language):
+            advice = "put the program in a fence of its own, or cut the logs"
+            raise UsageError(f"too much of this report looks like code and is not; {advice}")
+        if parses(source, self._language):
+            return True
+        self._effort -= min(_LEAST_EFFORT + len(source) * (1 + len(source) // 200), _MOST_EFFORT)
+        return False
+
+    def _source(self, lines: Sequence[str]) -> str:
+        source = textwrap.dedent("\n".join(lines)).strip("\n")
+        return (
+            _MAGIC.sub("# ", source) if self._language is Language.PYTHON else source
+        ).rstrip() + "\n"
+
+    def _pieces(self, block: Block) -> Iterator[Piece]:
+        lines, fenced = block.lines, block.tag is not None
+        other = next(each for each in Language if each is not self._language)
+        if (
+            fenced
+            and signs(lines, other) > signs(lines, self._language)
+            and any(map(STRONG[other].match, lines))
+        ):
+            self.foreign += 1
+            yield Text("\n".join(lines), fenced)
+            return
+        if fenced and any(map(_TOML_TABLE.match, lines)) and not signs(lines, self._language):
+            yield Text("\n".join(lines), fenced)
+            return
+        done = 0
+        if fenced and (
+            head := self._head(lines, tagged=TAGS.get(block.tag or "") is self._language)
+        ):
+            code, done = head
+            yield code
+        yield from self._scan(lines, done, fenced=fenced)
+
+    def _ends_code(self, line: str) -> bool:
+        return bool(
+            OUTPUT.match(line) or PROMPTS[self._language].match(line) or _OTHER_PROMPT.match(line)
+        )
+
+    def _head(self, lines: Sequence[str], *, tagged: bool) -> tuple[Code, int] | None:
+        """The program that a fence starts with, and how many lines it takes."""
+        first = next((line for line in lines if not _ASIDE.match(line)), "")
+        if self._ends_code(first) or not (
+            tagged or STARTS[self._language].match(first) or first.startswith('"')
+        ):
+            return None
+        certain = any(map(STRONG[self._language].match, lines))
+        end = next((index for index, line in enumerate(lines) if self._ends_code(line)), len(lines))
+        if not certain and not STARTS[self._language].match(first):
+            return None
+        # A docstring may quote a prompt or an error, and then the program goes on past it.
+        quoted = "\n".join(lines[:end]).count('"""') % 2 == 1
+        if quoted and self._parses(lines):
+            return Code(self._source(lines), certain or tagged), len(lines)
+        sound = self._parses(lines[:end])
+        if (end < len(lines) or not sound) and (stop := self._before_printing(lines[:end])):
+            return Code(self._source(lines[:stop]), certain or tagged), stop
+        # Our parser may be the one at fault, and leaving lines out would be worse than keeping a typing error.
+        usable = sound or (certain and STARTS[self._language].match(first))
+        return (
+            (Code(self._source(lines[:end]), certain or tagged, sound=sound), end)
+            if usable
+            else None
+        )
+
+    def _before_printing(self, lines: Sequence[str]) -> int | None:
+        """Where a program ends, if all that follows it is what it printed."""
+        start = next(index for index, line in enumerate(lines) if line.strip())
+        stop = self._run(lines, start)
+        rest = [line for line in lines[stop:] if not _ASIDE.match(line)]
+        if stop == start or not rest or any(map(STRONG[self._language].match, rest)):
+            return None
+        goes_on = STARTS[self._language].match(rest[0]) or _GOES_ON.match(rest[0])
+        return (
+            None
+            if goes_on or (_EXPRESSION.match(rest[0]) and not _SENTENCE.match(rest[0]))
+            else stop
+        )
+
+    def _scan(self, lines: Sequence[str], index: int, *, fenced: bool) -> Iterator[Piece]:
+        """Line by line. A run of statements is code; so is what follows a prompt."""
+        printing = in_session = False
+        while index < len(lines):
+            line = lines[index]
+            if prompt := PROMPTS[self._language].match(line):
+                code, index = self._typed(lines, index, prompt.end())
+                in_session = True
+                yield from [code] if code.source.strip() else ()
+                continue
+            printing = printing or bool(OUTPUT.match(line))
+            # Tracebacks quote source lines, and sessions print values, so there a program must announce itself.
+            wary = printing or in_session
+            announced = STRONG[self._language].match(line) and not line[0].isspace()
+            end = index if wary and not announced else self._run(lines, index)
+            if end > index:
+                certain = any(map(STRONG[self._language].match, lines[index:end]))
+                yield Code(self._source(lines[index:end]), certain)
+                index, printing, in_session = end, False, False
+                continue
+            if announced and not _SENTENCE.match(line.partition(" ")[2]):
+                self.unread.append(line)
+            if (
+                not fenced
+                and _SENTENCE.match(line)
+                and line[0].isupper()
+                and line.rstrip().endswith(":")
+            ):
+                printing = in_session = False  # the reporter is speaking again
+            yield Text(line, fenced)
+            index += 1
+
+    def _run(self, lines: Sequence[str], start: int) -> int:
+        """The end of the statements that begin here, with the comments before and between them."""
+        end = index = start
+        if not lines[start].strip() or (
+            start and lines[start - 1].startswith("#") and lines[start].startswith("#")
+        ):
+            return start
+        while index < len(lines):
+            if _ASIDE.match(lines[index]) and not lines[index].startswith("##"):
+                if (
+                    end == start
+                    and not lines[index].strip()
+                    and not lines[index - 1].startswith("# ///")
+                ):
+                    break  # a heading
+                index += 1
+            elif (
+                following := self._statement(lines, index, amid_code=index == end > start)
+            ) > index:
+                end = index = following
+            else:
+                break
+        return end
+
+    def _statement(self, lines: Sequence[str], start: int, *, amid_code: bool = False) -> int:
+        """The end of the statement that starts on this line, or the line itself if none does."""
+        if self.gave_up:
+            return start
+        first = lines[start]
+        opens = STARTS[self._language].match(first) or first.lstrip().startswith('"""')
+        if (
+            not (opens or (amid_code and _EXPRESSION.match(first)))
+            or self._ends_code(first)
+            or _MENTION.match(first)
+        ):
+            return start
+        depth, quotes, tries = len(first) - len(first.lstrip()), 0, 0
+        last = min(len(lines), start + _LONGEST_STATEMENT)
+        for end in range(start + 1, last + 1):
+            line = lines[end - 1]
+            if (
+                end > start + 1
+                and not quotes % 2
+                and (self._ends_code(line) or _SENTENCE.match(line))
+            ):
+                break
+            quotes += line.count('"""')
+            if self.gave_up:
+                break
+            if not line.strip():
+                continue
+            after = next(
+                (lines[index] for index in range(end, last) if not _ASIDE.match(lines[index])), ""
+            )
+            inside = len(after) - len(after.lstrip()) > depth or _GOES_ON.match(after)
+            if (inside and not self._ends_code(after)) or quotes % 2:
+                continue
+            # A browser may drop the indentation, so a block can seem to end on every line. Only `end` can close it.
+            tries += 1
+            if (tries <= _TRIES or _GOES_ON.match(line)) and self._parses(lines[start:end]):
+                return end
+        return start
+
+    def _typed(self, lines: Sequence[str], start: int, column: int) -> tuple[Code, int]:
+        """What was typed at one prompt, and where its output starts."""
+        typed, end = [lines[start][column:]], start + 1
+        if self._language is Language.PYTHON:
+            while end < len(lines) and (more := _MORE.match(lines[end])):
+                typed.append(lines[end][more.end() :])
+                end += 1
+        else:
+            margin = " " * column
+            while end < len(lines) and (lines[end].startswith(margin) or not lines[end].strip()):
+                if self._ends_code(lines[end]):
+                    break
+                typed.append(lines[end][column:])
+                end += 1
+        sound = self._parses(typed)
+        if not sound:  # a paste has no margin
+            rest = [typed[0], *lines[start + 1 : start + _LONGEST_STATEMENT]]
+            if length := self._statement(rest, 0, amid_code=True):
+                typed, end, sound = rest[:length], start + length, True
+        return Code(self._source(typed), certain=True, typed=True, sound=sound), end

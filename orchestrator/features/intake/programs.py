@@ -1,0 +1,222 @@
+"""Pieces of code -> whole programs, each with the failure that is shown after it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from orchestrator.features.intake import symptom
+from orchestrator.features.intake.pieces import Code, Piece, Text
+from orchestrator.support.vocabulary import Language
+from orchestrator.syntax.outline import IMPORTS, Statement, global_names, outline
+from orchestrator.syntax.parsing import decode, encode, text_of
+
+MOST = 20
+_MOST_PIECES = 1000
+_ABOUT_THE_SESSION = re.compile(
+    r"(?:(?:(?:using|import) (?:Pkg|InteractiveUtils)|import pennylane as \w+(?=;))\s*;?\s*)?"
+    r"(?:(?:\w+\.)?(?:versioninfo|about|show_versions|show_config|exit|quit|pkgversion)\(.*\)|Pkg\.\w+\(.*\)"
+    r"|include\(\"[^\"]*\"\)|VERSION|[\w.]+\.__version__|\].*)?;?\s*"
+)
+_MANAGES_PACKAGES = re.compile(
+    r"Pkg\.(?:activate|add|develop|update|instantiate|resolve|pin|rm|status)\(|pkg\""
+)
+_WORKS = re.compile(
+    r"\b(?:works|workaround|is fine|no (?:error|crash)|avoids|goes away|succeeds|passes)\b",
+    re.IGNORECASE,
+)
+_BUT = re.compile(r"\b(?:but|not|however|fails?|still|while|whereas)\b|n't", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Part:
+    code: Code
+    source: str
+    statements: list[Statement]
+
+    @property
+    def top(self) -> list[Statement]:
+        return [each for each in self.statements if each.parent is None]
+
+    @property
+    def names(self) -> tuple[set[str], set[str]]:
+        return global_names(self.statements)
+
+    @property
+    def imports(self) -> bool:
+        return any(each.node.type in IMPORTS for each in self.top)
+
+    @property
+    def only_binds(self) -> bool:
+        """Whether it sets things up, and so prints nothing."""
+        return all(each.binds or each.definition or each.node.type in IMPORTS for each in self.top)
+
+
+@dataclass
+class Program:
+    post: int
+    parts: list[_Part]
+    failure: symptom.ReportedFailure | None = None
+    said_to_work: str = ""
+    """The words that say so."""
+    continued: bool = False
+    """Whether its start is taken from an earlier program."""
+    amended: str = ""
+    """Its source with what the report took for granted, once that has been added."""
+
+    @property
+    def source(self) -> str:
+        pieces = (part.source + "\n" * (not part.code.typed) for part in self.parts)
+        return self.amended or "".join(pieces).rstrip() + "\n"
+
+    @property
+    def sound(self) -> bool:
+        return all(part.code.sound for part in self.parts)
+
+    @property
+    def names(self) -> tuple[set[str], set[str]]:
+        return global_names([each for part in self.parts for each in part.statements])
+
+    def is_open(self, post: int) -> bool:
+        """Whether more of it may still come."""
+        return self.post == post and not self.failure
+
+
+def _is_plausible(part: _Part, last: Program | None, post: int) -> bool:
+    """Output can parse as well: `x = 1.0`, `array([1, 2])`, or `@name` above a comment."""
+    calls = re.search(r"[\w!}.]\(", part.source) is not None
+    if last is None:
+        return calls
+    if part.only_binds and last.is_open(post) and last.parts[-1].only_binds:
+        return True
+    related = bool(part.names[1] & last.names[0])
+    return (related and "@" in part.source) or (calls and (related or len(part.top) > 1))
+
+
+def _follows(part: _Part, last: Program, post: int) -> bool:
+    """Whether a piece goes on from a program, rather than standing by itself."""
+    (binds, needs), known = part.names, last.names[0]
+    if needs & known or (last.post == post and part.code.typed and last.parts[-1].code.typed):
+        return True
+    if binds & known:
+        return False
+    return not (part.imports or binds) or (last.is_open(post) and last.parts[-1].only_binds)
+
+
+def _part(code: Code, language: Language) -> _Part:
+    """Calls to Pkg are switched off: they would replace the pinned environment with today's."""
+    statements, data = outline(code.source, language), encode(code.source)
+    calls = [
+        each.node
+        for each in statements
+        if not each.parent and _MANAGES_PACKAGES.match(text_of(each.node))
+    ]
+    for node in reversed(calls):
+        data = b"%s#= %s =#%s" % (data[: node.start_byte], node.text or b"", data[node.end_byte :])
+    return _Part(code, decode(data), outline(decode(data), language) if calls else statements)
+
+
+def _setup(program: Program, language: Language) -> list[_Part]:
+    """A program without the step that it exists to show."""
+    *earlier, last = program.parts
+    if earlier:
+        return earlier
+    top = last.top
+    if not top or top[-1].definition or top[-1].node.type in IMPORTS:
+        return [last]
+    source = decode(encode(last.source)[: top[-1].node.start_byte]).rstrip() + "\n"
+    return [_Part(last.code, source, outline(source, language))] if len(top) > 1 else []
+
+
+def _claim(prose: str) -> str:
+    """The end of the prose that leads up to some code, if it says that the code works."""
+    lead = prose.strip().rpartition("\n")[2][-200:]
+    sentence = re.split(r"(?<=[.!?])\s", lead)[-1]
+    return sentence if _WORKS.search(sentence) and not _BUT.search(sentence) else ""
+
+
+class Assembler:
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self._programs: list[Program] = []
+        self.left_out = 0
+        """Pieces of code that fit into no program, or came after the limit."""
+        self._pieces = 0
+        self._passed_over: set[str] = set()
+
+    @property
+    def programs(self) -> list[Program]:
+        """Those that do more than import, each once."""
+        distinct: dict[str, Program] = {}
+        for program in self._programs:
+            if program.failure or any(
+                each.node.type not in IMPORTS for part in program.parts for each in part.top
+            ):
+                first = distinct.setdefault(program.source, program)
+                first.failure = first.failure or program.failure
+        # A call that stands alone in prose or in a log is a program only for want of a better.
+        likely = [
+            each
+            for each in distinct.values()
+            if each.failure or any(part.code.certain for part in each.parts)
+        ]
+        return likely or list(distinct.values())
+
+    def read(self, post: int, pieces: Sequence[Piece]) -> None:
+        for index, piece in enumerate(pieces):
+            if not isinstance(piece, Code):
+                continue
+            self._pieces += 1
+            if self._pieces > _MOST_PIECES or len(self._programs) > MOST:
+                self.left_out += 1
+                continue
+            before = pieces[index - 1] if index else None
+            claim = _claim(before.text) if isinstance(before, Text) and not before.fenced else ""
+            taken = self._take(post, piece, claim)
+            after = takewhile(
+                lambda each: isinstance(each, Text),
+                (pieces[n] for n in range(index + 1, len(pieces))),
+            )
+            current = self._programs[-1] if self._programs else None
+            # `include("mwe.jl")` is no part of the program, but what it prints is the program's output.
+            if current and not current.failure and (taken or current.post == post):
+                current.failure = symptom.in_output(
+                    "\n".join(each.text for each in after if isinstance(each, Text))
+                )
+
+    def _take(self, post: int, code: Code, claim: str) -> bool:
+        """Add a piece to the latest program, or start another with it. Returns whether it was used."""
+        if _ABOUT_THE_SESSION.fullmatch(code.source):
+            return False
+        part, last = _part(code, self._language), self._programs[-1] if self._programs else None
+        if not (code.certain or _is_plausible(part, last, post)):
+            self._passed_over |= part.names[0]
+            return False
+        if last is None or not _follows(part, last, post):
+            borrowed = self._imports(last) if last and not part.imports else []
+            self._programs.append(
+                Program(post, [*borrowed, part], said_to_work=claim, continued=bool(borrowed))
+            )
+        elif last.is_open(post) and (
+            last.parts[-1].only_binds or not (claim or last.said_to_work) or code.typed
+        ):
+            last.parts.append(part)
+            last.said_to_work = claim or last.said_to_work
+        elif code.typed or not all(each.definition for each in part.top):
+            parts = [*_setup(last, self._language), part]
+            self._programs.append(Program(post, parts, said_to_work=claim, continued=True))
+        else:
+            self.left_out += 1
+            return False
+        return True
+
+    def undefined_in(self, program: Program) -> list[str]:
+        """The names that a program lacks, and that something which was taken for output would have bound."""
+        return sorted(program.names[1] & self._passed_over)
+
+    def _imports(self, program: Program) -> list[_Part]:
+        nodes = [
+            each.node for part in program.parts for each in part.top if each.node.type in IMPORTS
+        ]
+        source = "".join(f"{text_of(node)}\n" for node in nodes)
+        return [_part(Code(source, certain=False), self._language)] if nodes else []

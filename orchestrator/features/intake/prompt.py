@@ -1,0 +1,86 @@
+"""Making a script do what a prompt did by itself: show the last value, and let Julia's loops assign to globals."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from orchestrator.support.vocabulary import Language
+from orchestrator.syntax.outline import IMPORTS, Statement, outline
+from orchestrator.syntax.parsing import decode, encode, text_of, walk
+
+_WHILE_SHOWING = re.compile(r"Error showing value of type|\bprint_response\b|\b__repr__\b")
+_ONLY_AT_THE_TOP = IMPORTS | {"module_definition", "export_statement"}
+_SOFT_SCOPES = frozenset({"for_statement", "while_statement", "try_statement"})
+_BRANCHES = frozenset({"if_statement", "compound_statement"})
+_ASSIGNMENTS = frozenset({"assignment", "compound_assignment_expression", "augmented_assignment"})
+
+_Edit = tuple[int, str]
+"""An offset in bytes, and the text to put there."""
+
+
+def _show(last: Statement, language: Language, output: str) -> Iterator[_Edit]:
+    """Only where that may be what failed: the output says so, or the statement calls nothing."""
+    node, kinds = last.node, {each.type for each in walk(last.node)}
+    only_looks = not kinds & _ASSIGNMENTS and not any("call" in kind for kind in kinds)
+    if (
+        last.definition
+        or node.type in _ONLY_AT_THE_TOP
+        or not (only_looks or _WHILE_SHOWING.search(output))
+    ):
+        return
+    if language is Language.JULIA:
+        yield from ((node.start_byte, "display(begin "), (node.end_byte, " end)"))
+    elif node.type == "expression_statement" and not kinds & _ASSIGNMENTS:
+        bare_tuple = node.child_count > 1
+        yield from (
+            (node.start_byte, "print(repr(" + "(" * bare_tuple),
+            (node.end_byte, "))" + ")" * bare_tuple),
+        )
+
+
+def _assigned(node: Node) -> set[str]:
+    target = (
+        node.named_children[0] if node.type in _ASSIGNMENTS and node.named_child_count else None
+    )
+    names = (
+        [] if target is None else target.named_children if target.type == "open_tuple" else [target]
+    )
+    return {text_of(each) for each in names}
+
+
+def _globals(tops: list[Statement]) -> Iterator[_Edit]:
+    """In a file, a loop that assigns to a global's name makes a new variable instead."""
+    known: set[str] = set()
+    for top in tops:
+        declared = (
+            each for each in walk(top.node) if each.type in ("for_binding", "local_statement")
+        )
+        own = {
+            name
+            for each in declared
+            for name in re.findall(r"\w+", re.split(r"=| in |∈", text_of(each))[0])
+        }
+        pending = [(top, False)]
+        while pending:
+            statement, in_loop = pending.pop()
+            kind, names = statement.node.type, _assigned(statement.node)
+            if kind in _SOFT_SCOPES | _BRANCHES:
+                pending += (
+                    (each, in_loop or kind in _SOFT_SCOPES) for each in reversed(statement.children)
+                )
+            elif not in_loop:
+                known |= names
+            elif names and names <= known and not names & own:
+                yield statement.node.start_byte, "global "
+
+
+def as_script(source: str, language: Language, output: str) -> str:
+    """`output` is what the report shows of the program's failure, if it shows one."""
+    tops = [each for each in outline(source, language) if each.parent is None]
+    edits = [*(_show(tops[-1], language, output) if tops and output else ())]
+    edits += _globals(tops) if language is Language.JULIA else ()
+    data = bytearray(encode(source))
+    for offset, text in sorted(edits, reverse=True):
+        data[offset:offset] = text.encode()
+    return decode(bytes(data))

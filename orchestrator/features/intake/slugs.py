@@ -1,0 +1,66 @@
+"""The exact versions that a Julia stack trace names, through the folders that Pkg installs packages in."""
+
+import re
+import string
+import uuid
+from collections.abc import Iterator, Sequence
+
+import google_crc32c
+
+from orchestrator.envs.builder import Builder
+from orchestrator.envs.cache import Cache
+from orchestrator.envs.julia.registry import Snapshot
+from orchestrator.features.intake.clues import Clue, Origin
+from orchestrator.support.errors import EnvError
+from orchestrator.support.task import Task
+
+_DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits
+_FOLDER = re.compile(
+    r"\bpackages[/\\]{1,2}([A-Za-z]\w{0,80})[/\\]{1,2}([A-Za-z0-9]{5})[/\\]{1,2}(?:src|ext|lib)\b"
+)
+_MOST = 60
+
+
+def version_slug(package: str, tree: str) -> str:
+    """Julia's `Base.version_slug`: the CRC-32C of a UUID and a tree hash, in base 62 from the lowest digit."""
+    checksum: int = google_crc32c.value(
+        uuid.UUID(package).int.to_bytes(16, "little") + bytes.fromhex(tree)
+    )
+    return "".join(_DIGITS[checksum // len(_DIGITS) ** place % len(_DIGITS)] for place in range(5))
+
+
+def _todays_registry(builder: Builder, task: Task) -> Snapshot:
+    try:
+        server = builder.package_server(task)
+    except EnvError:
+        server = None  # git may still serve
+    return builder.julia.registry.current(server, task)
+
+
+def decode_slugs(posts: Sequence[str], cache: Cache, task: Task) -> Iterator[Clue | str]:
+    """A clue for each folder, or the reason why it gives none. The registry is only asked if there are folders."""
+    folders = dict.fromkeys(
+        (post, name, slug)
+        for post, text in enumerate(posts)
+        for name, slug in _FOLDER.findall(text)
+    )
+    if not folders:
+        return
+    names = list(dict.fromkeys(name for _, name, _ in folders))[:_MOST]
+    slugs: dict[tuple[str, str], list[str]] = {}
+    try:
+        task.say("reading the Julia registry")
+        snapshot = _todays_registry(Builder(cache), task)
+        for package in (each for each in snapshot.packages.values() if each.name in names):
+            for version, entry in snapshot.versions(package.uuid, task).items():
+                slugs.setdefault(
+                    (package.name, version_slug(package.uuid, entry["git-tree-sha1"])), []
+                ).append(version)
+    except (EnvError, OSError, ValueError, LookupError) as error:
+        yield f"the versions that the stack trace names for {', '.join(names)}: {error}"
+        return
+    for post, name, slug in (each for each in folders if each[1] in names):
+        if (name, slug) not in slugs:
+            yield f"the version behind packages/{name}/{slug}: no release in the registry has it, so it may be a branch"
+        for version in slugs.get((name, slug), ()):
+            yield Clue(name, version, Origin.SLUG, f"the stack trace: packages/{name}/{slug}", post)

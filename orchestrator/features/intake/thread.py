@@ -1,0 +1,103 @@
+"""A report as it arrives: a title, and one post after another."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+from orchestrator.classify.scanner import strip_ansi
+from orchestrator.support.errors import UsageError
+
+LIMIT = 2**20
+"""Bytes. GitHub allows a post 65,536 characters, so this is a long thread with whole logs in it."""
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE = (
+    r"(?:(?P<iso>\d{4}-\d\d-\d\d)"
+    r"|(?:(?P<first>\d\d?) )?(?P<month>[A-Z][a-z]{2,8})\.? (?:(?P<day>\d\d?),? )?(?P<year>\d{4}))"
+)
+# What a browser shows above each post. Its date may be on the next line, or may be "3 days ago".
+_BYLINE = re.compile(
+    r"^(?:[^\s#]\S{0,59} (?:· )?)?(?:commented|opened(?: this issue)?)(?=[ \t]*$| on | [A-Z\d]| last | yesterday)"
+    rf"(?:\s{{1,4}}(?:on )?{_DATE})?",
+    re.MULTILINE,
+)
+_DATED = re.compile(
+    rf"^\W{{0,4}}(?i:date|created|reported|opened|filed|posted)(?: on|_at)?\W{{1,6}}(?:[A-Z][a-z]{{2}}, )?{_DATE}",
+    re.MULTILINE,
+)
+_BARE_BYLINE = re.compile(rf"\n\n?(?=[\w-]{{1,39}} on {_DATE}[ \t]*$)", re.MULTILINE)
+_ISSUE_TITLE = re.compile(
+    r"^(?:# )?(\S.{3,250}?)\s#\d+[ \t]*$|^(?:# |[Tt]itle:\s+)(\S.{3,250})$", re.MULTILINE
+)
+_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\r": "\n"})
+
+
+@dataclass(frozen=True)
+class Post:
+    text: str
+    day: date | None = None
+    dated_by: str = ""
+
+
+@dataclass(frozen=True)
+class Thread:
+    posts: tuple[Post, ...]
+    title: str | None = None
+    url: str | None = None
+
+
+def check_size(size: int, where: str) -> None:
+    if size > LIMIT:
+        advice = "keep the program, the versions and the start and end of its output"
+        raise UsageError(
+            f"{where} is larger than the limit of {LIMIT // 2**20} MiB for a report; {advice}"
+        )
+
+
+def clean(text: str) -> str:
+    """Without what terminals, browsers and Windows add to a paste."""
+    return (
+        strip_ansi(text.encode(errors="replace").decode()).replace("\r\n", "\n").translate(_SPACES)
+    )
+
+
+def _day(found: re.Match[str]) -> date | None:
+    try:
+        if found["iso"]:
+            return date.fromisoformat(found["iso"])
+        month = _MONTHS.index(found["month"][:3].lower()) + 1
+        return date(int(found["year"]), month, int(found["day"] or found["first"]))
+    except (ValueError, TypeError):
+        return None
+
+
+def _post(text: str) -> Post:
+    found = (
+        each
+        for pattern, where in ((_BYLINE, text), (_BARE_BYLINE, f"\n{text[:80]}"), (_DATED, text))
+        for each in pattern.finditer(where)
+    )
+    dated = next(filter(_day, found), None)
+    return (
+        Post(text, _day(dated), dated[0].strip() or text.partition("\n")[0])
+        if dated
+        else Post(text)
+    )
+
+
+def from_text(text: str) -> Thread:
+    text = clean(text)
+    starts = {found.start() for found in _BYLINE.finditer(text)} | {
+        each.end() for each in _BARE_BYLINE.finditer(text)
+    }
+    posts = tuple(
+        _post(text[start:end]) for start, end in pairwise(sorted({0, *starts, len(text)}))
+    )
+    # Only the opening lines: further down, `# ` starts a comment in a program.
+    opening = text.lstrip("\n")
+    title = _ISSUE_TITLE.match(opening) or next(
+        (t for t in _ISSUE_TITLE.finditer(opening[:1000]) if t[1]), None
+    )
+    named = title and (title[1] or title[2]).strip()
+    return Thread(posts, None if not named or named.startswith("///") else named)

@@ -1,1 +1,0 @@
-"""Pure algorithms over a probe function."""

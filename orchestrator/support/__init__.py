@@ -1,0 +1,1 @@
+"""What every part shares: errors, vocabulary, files, text and cancellable tasks."""

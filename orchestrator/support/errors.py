@@ -1,0 +1,60 @@
+"""Errors that a user can act on. Only the command line's `main` catches them."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.support.vocabulary import Cause, Exit
+
+
+class ReproError(Exception):
+    """The base of every error that is shown without a traceback."""
+
+    exit_code = Exit.FAULT
+
+
+class UsageError(ReproError):
+    exit_code = Exit.USAGE
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing that is wrong in one file."""
+
+    file: Path
+    key: str
+    problem: str
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (str(self.file), self.key, self.problem) if part)
+
+
+class SpecError(UsageError):
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = tuple(dict.fromkeys(faults))
+        super().__init__("\n".join(map(str, self.faults)))
+
+
+class EnvError(ReproError):
+    """An environment could not be built or does not start. The engine turns this into an untested result."""
+
+    exit_code = Exit.UNTESTED
+
+    def __init__(self, cause: Cause, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.output = output
+
+
+class Cancelled(ReproError):
+    """The work was told to stop."""
+
+    exit_code = Exit.INTERRUPTED
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A suffix for a message: the closest choice, or nothing."""
+    folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold(), folded, n=1)
+    return f"; did you mean {folded[close[0]]!r}?" if close else ""

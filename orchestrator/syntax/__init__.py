@@ -1,0 +1,1 @@
+"""Source code as trees: statements, names and imports. Nothing is run."""

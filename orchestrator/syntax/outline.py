@@ -1,0 +1,202 @@
+"""A script as a tree of statements, each with the names that it binds and uses.
+
+The names are read off the syntax alone. They choose what is worth trying; only a run says what a script needs.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from orchestrator.support.vocabulary import Language
+from orchestrator.syntax.parsing import COMMENTS, parse, text_of
+
+Name = tuple[int, str]
+"""The scope, which is 0 at the top level, and the spelling."""
+
+
+def _kinds(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+IMPORTS = _kinds("import_statement import_from_statement future_import_statement using_statement")
+_BLOCKS = {
+    Language.PYTHON: _kinds("module block"),
+    Language.JULIA: _kinds(
+        "source_file module_definition function_definition macro_definition struct_definition if_statement"
+        " elseif_clause else_clause for_statement while_statement let_statement try_statement catch_clause"
+        " finally_clause do_clause compound_statement quote_statement"
+    ),
+}
+_NOT_STATEMENTS = COMMENTS | _kinds(
+    "signature type_head for_binding let_binding argument_list elseif_clause else_clause catch_clause finally_clause"
+)
+_FUNCTIONS = _kinds("function_definition macro_definition")
+_TYPES = _kinds("class_definition struct_definition abstract_definition primitive_definition")
+_ANONYMOUS = _kinds("lambda arrow_function_expression do_clause")
+_BINDERS = _kinds(
+    "assignment for_statement for_binding for_in_clause let_binding named_expression as_pattern_target"
+)
+_LISTS = _kinds(
+    "parameters lambda_parameters argument_list pattern_list tuple_pattern list_pattern open_tuple tuple_expression"
+    " parenthesized_expression"
+)
+_WRAPPED = _kinds(
+    "typed_parameter default_parameter typed_default_parameter list_splat_pattern dictionary_splat_pattern"
+    " named_argument splat_expression typed_expression"
+)
+_HEADS = _kinds(
+    "signature type_head where_expression typed_expression binary_expression parametrized_type_expression"
+)
+
+
+@dataclass(eq=False)
+class Statement:
+    node: Node
+    parent: "Statement | None"
+    block: int
+    """Equal for the statements of one body."""
+    binds: set[Name] = field(default_factory=set)
+    uses: set[Name] = field(default_factory=set)
+    """Its own, without those of the statements inside it."""
+    children: list["Statement"] = field(default_factory=list)
+    definition: bool = False
+    """Whether it defines a function or a type by a plain name."""
+
+
+def _targets(node: Node | None) -> Iterator[Node]:
+    """The names on the left of an assignment, or in a list of parameters."""
+    pending = [node] if node else []
+    while pending:
+        node = pending.pop()
+        if node.type == "identifier":
+            yield node
+        elif node.type in _LISTS | _WRAPPED:
+            pending += node.named_children if node.type in _LISTS else node.named_children[:1]
+
+
+def _head(node: Node) -> Node | None:
+    """What a Julia definition starts with: its call, or its bare name."""
+    head = node.named_child(0) if node.named_child_count else None
+    while head and head.type in _HEADS and head.named_child_count:
+        head = head.named_child(0)
+    return head
+
+
+def _definition(node: Node) -> tuple[Node | None, Node | None] | None:
+    """The name and the parameters, if this node defines a function or a type."""
+    if node.type in _ANONYMOUS:
+        first = _head(node)
+        return None, first if first and (
+            first.type in _LISTS or node.type == "arrow_function_expression"
+        ) else None
+    if node.type not in _FUNCTIONS | _TYPES and node.type != "assignment":
+        return None
+    if name := node.child_by_field_name("name"):
+        return name, node.child_by_field_name("parameters")
+    head = _head(node)
+    if head and head.type == "call_expression":
+        return head.named_children[0], head.named_children[-1]
+    return None if node.type == "assignment" else (head, None)
+
+
+def imported(node: Node) -> Iterator[tuple[str, str]]:
+    """For each item of an import statement: the module that it comes from, and the name that it binds."""
+    items = [each for each in node.named_children if each.type not in COMMENTS]
+    if items and items[0].type == "selected_import":
+        node, items = items[0], items[0].named_children
+    source = (
+        text_of(items.pop(0))
+        if node.type in ("selected_import", "import_from_statement") and items
+        else ""
+    )
+    for words in filter(None, (text_of(item).split() for item in items)):
+        dotted = words[-1].lstrip(".@").split(".")
+        yield source or words[0], dotted[0]
+
+
+def _is_label(parent: Node, index: int, child: Node) -> bool:
+    """Whether a name is a field's or a keyword argument's, and so refers to no variable."""
+    if child.type != "identifier":
+        return False
+    if parent.type in ("attribute", "field_expression"):
+        return index > 0
+    return index == 0 and parent.type in ("keyword_argument", "named_argument", "named_field")
+
+
+def _is_decorated(statement: Statement, node: Node) -> bool:
+    """Whether a node is the statement itself, but for decorators and macros."""
+    while node != statement.node and node.parent:
+        node = node.parent
+        if node.type not in ("decorated_definition", "macro_argument_list", "macrocall_expression"):
+            return False
+    return True
+
+
+def outline(source: str, language: Language) -> list[Statement]:
+    """Every statement, in the order of the text."""
+    root = parse(source, language)
+    found: list[Statement] = []
+    bound: set[Name] = set()
+    mentions: list[tuple[Statement, tuple[int, ...], str]] = []
+    declared: set[int] = set()
+    pending: list[tuple[Node, Statement | None, tuple[int, ...], int | None]] = [
+        (root, None, (0,), None)
+    ]
+
+    def bind(owner: Statement, scope: int, names: Iterator[Node]) -> None:
+        for name in names:
+            declared.add(name.id)
+            owner.binds.add((scope, text_of(name)))
+            bound.add((scope, text_of(name)))
+
+    while pending:
+        node, owner, scopes, block = pending.pop()
+        if block is not None:
+            owner = Statement(node, owner, block)
+            found.append(owner)
+            if owner.parent:
+                owner.parent.children.append(owner)
+        if owner and node.type in IMPORTS:
+            owner.binds |= {(scopes[0], name) for _, name in imported(node)}
+            bound |= owner.binds
+            continue
+        if owner and (parts := _definition(node)):
+            name, parameters = parts
+            if name and name.type == "identifier":
+                bind(owner, scopes[0], _targets(name))
+                owner.definition |= scopes == (0,) and _is_decorated(owner, node)
+            scopes = (node.id, *scopes)
+            bind(owner, node.id, _targets(parameters))
+        elif owner and node.type in _BINDERS and node.named_child_count:
+            bind(owner, scopes[0], _targets(node.named_children[0]))
+        elif owner and node.type == "identifier" and node.id not in declared:
+            mentions.append((owner, scopes, text_of(node)))
+        headers = (node.child_by_field_name("condition"), node.child_by_field_name("name"))
+        for index, child in reversed(list(enumerate(node.named_children))):
+            counts = (
+                node.type in _BLOCKS[language]
+                and child.type not in _NOT_STATEMENTS
+                and child not in headers
+            )
+            if not _is_label(node, index, child):
+                pending.append((child, owner, scopes, node.id if counts else None))
+    for owner, scopes, spelling in mentions:
+        owner.uses.add(
+            (next((scope for scope in scopes if (scope, spelling) in bound), 0), spelling)
+        )
+    return found
+
+
+def global_names(statements: list[Statement]) -> tuple[set[str], set[str]]:
+    """The names that a script binds at its top level, and those that it uses without binding them."""
+    bound = {name for each in statements for scope, name in each.binds if not scope}
+    return bound, {name for each in statements for scope, name in each.uses if not scope} - bound
+
+
+def modules(statements: list[Statement]) -> list[str]:
+    """The top-level modules that a script imports, without relative ones."""
+    paths = (
+        path for each in statements if each.node.type in IMPORTS for path, _ in imported(each.node)
+    )
+    return list(dict.fromkeys(filter(None, (path.split(".")[0] for path in paths))))

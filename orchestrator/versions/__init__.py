@@ -1,0 +1,1 @@
+"""Package names, releases, sources and pins, as a case writes them."""

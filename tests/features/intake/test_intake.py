@@ -1,0 +1,326 @@
+"""Reading reports, from text to the files of a case."""
+
+import random
+from datetime import date
+from pathlib import Path
+
+import pytest
+import tomli
+
+from orchestrator.features.intake.files import write_case
+from orchestrator.features.intake.slugs import version_slug
+from orchestrator.spec.case import load_case
+from orchestrator.support.errors import UsageError
+from tests.support.drafts import drafted
+
+REPORTS = Path(__file__).parent / "reports"
+SAMPLES = sorted(
+    path.name for path in REPORTS.iterdir() if path.name.startswith(("julia", "python"))
+)
+
+
+def report(name):
+    return (REPORTS / name).read_text(encoding="utf-8")
+
+
+def test_a_julia_session_loses_its_prompts_and_its_output():
+    case, files = drafted(report("julia_repl.md"))
+    body = (
+        "function total(xs)\n    s = 0.0\n\n    for x in xs\n        s += x\n    end\n    s\nend\n"
+    )
+    start = f"using Gradients\n{body}xs = [1.0, 2.0]\n@show total(xs)\n"
+    assert files["repro.jl"] == f"{start}derive(total, xs)\n"
+    assert files["program_2.jl"] == f"{start}derive(total, (1.0, 2.0))\n"
+    assert case["julia"] == {"version": "1.9.4", "packages": {"Gradients": "0.4.1"}}
+    assert case["variants"]["program-2"]["bug"] == {
+        "outcome": "error",
+        "match": "AssertionError: tuples are not handled",
+    }
+
+
+def test_a_page_copied_from_a_browser():
+    case, files = drafted(report("julia_browser.txt"))
+    assert case["title"] == "Crash in the collector when a global is captured"
+    assert files["repro.jl"].startswith(
+        "using Pkg\n#= Pkg.activate(temp = true) =#\nusing Gradients, Kernels\n"
+    )
+    assert files["repro.jl"].endswith(
+        "        zero(p)\n    end\nend\n\nderive(loss,\n       2.0)\n"
+    )
+    packages = {"Gradients": "0.13.147", "Kernels": "*"}  # not the version that is said to fix it
+    assert case["julia"] == {"version": "1.10.11", "as_of": date(2026, 5, 20), "packages": packages}
+    assert case["bug"] == {"outcome": "gc_segfault"}
+    assert case["variants"] == {"program-2": {"script": "program_2.jl", "expect": "correct"}}
+    assert "# guessed from the text: Gradients.jl v0.13.147\n" in files["case.toml"]
+    assert "# - the version of Kernels\n" in files["case.toml"]
+
+
+def test_a_manifest_and_fences_inside_a_list():
+    case, files = drafted(report("julia_manifest.md"))
+    assert files["repro.jl"] == "import Gradients: derive\nderive(sin, 1.0)\n"
+    assert case["julia"] == {"version": "1.11.2", "packages": {"Gradients": "0.5.2"}}
+    assert (case["bug"], case.get("variants")) == ({"outcome": "segfault"}, None)
+
+
+def test_forms_that_share_a_setup_become_variants():
+    case, files = drafted(report("python_about.md"))
+    assert case["python"]["packages"] == [
+        "pennylane==0.42.0",
+        "pennylane-catalyst==0.12.0",
+        "jax==0.6.0",
+    ]
+    setup = files["repro.py"].removesuffix("print(grad(qml.qjit(vmap(turn)))(angles))\n")
+    assert files["program_2.py"] == f"{setup}print(qml.qjit(vmap(grad(turn)))(angles))\n"
+    assert case["variants"]["program-2"]["expect"] == "correct"
+    assert (
+        case["bug"]["match"]
+        == "ValueError: cannot differentiate <function turn at.{0,300}> in batches"
+    )
+
+
+def test_a_python_session_on_windows():
+    case, files = drafted(report("python_repl.txt"))
+    assert files["repro.py"].endswith('    return cells[0]\nfirst("a,b")\nfirst("")\n')
+    packages = ["tables-lite==1.4.0", "pyyaml==6.0.1", "cutter==2.1"]
+    assert case["python"] == {"version": "3.10", "as_of": date(2024, 3, 3), "packages": packages}
+    assert case["bug"] == {"outcome": "error", "match": r"IndexError: no cells in.{0,300}\(row 0\)"}
+
+
+def test_inline_metadata_is_taken_as_written():
+    case, files = drafted(report("python_inline.md"))
+    assert case["python"] == {"version": "3.12", "packages": ["walker[fast]==3.15.0", "helper<2"]}
+    assert files["repro.py"] in report("python_inline.md")
+    assert case["bug"] == {"outcome": "timeout"}
+
+
+def test_indented_code_and_a_short_freeze():
+    case, files = drafted(report("python_freeze.txt"))
+    assert case["python"] == {"version": "3.11", "packages": ["shelf==0.15.3", "bracket==8.2.0"]}
+    assert files["repro.py"].startswith("import shelf\n\n# any width will do\ndef main():\n")
+    assert files["repro.py"].endswith("\nmain()\n")
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_line_ends_and_browser_spaces_change_nothing(name):
+    text = report(name)
+    assert (
+        drafted(text.replace("\n", "\r\n")) == drafted(text.replace("  ", "\xa0 ")) == drafted(text)
+    )
+
+
+@pytest.mark.parametrize(
+    ("prose", "requirement"),
+    [
+        ("With shelf v1.2.3.", "shelf==1.2.3"),
+        ("**Shelf version:** `1.2.3`", "shelf==1.2.3"),
+        ("pip install shelf==1.2", "shelf==1.2"),
+        ("Any shelf 1.2 does it.", "shelf==1.2.*"),
+        ("It works on shelf 1.2.2 but fails on shelf 1.2.3", "shelf==1.2.3"),
+        ("It does not work on shelf 1.2.3", "shelf==1.2.3"),
+        ("shelf==1.2.3+cpu", "shelf==1.2.3"),
+        ("shelf==1.3.0.dev4", "shelf"),
+        ("bookshelf 9.9.9", "shelf"),
+        ("```\nINSTALLED VERSIONS\nbracket    : None\nshelf      : 1.2.3\n```", "shelf==1.2.3"),
+        ('```\n$ python -c "import shelf; print(shelf.__version__)"\n0.13.1\n```', "shelf==0.13.1"),
+    ],
+)
+def test_versions_in_prose(prose, requirement):
+    assert drafted(f"{prose}\n```python\nimport shelf\nshelf.go()\n```")[0]["python"][
+        "packages"
+    ] == [requirement]
+
+
+def test_a_package_that_is_only_mentioned_is_offered_and_not_installed():
+    prose = (
+        "With `bracket` 2.4.6 and numpy 2.3.3, on Ubuntu 22.04 with `uv` 0.5.1 and `json` 2.0.9:\n"
+    )
+    case, files = drafted(f"{prose}```python\nimport shelf\nshelf.go()\n```")
+    assert case["python"]["packages"] == ["shelf"]
+    taken_up = tomli.loads(files["case.toml"].replace('    # "', '    "'))
+    assert taken_up["python"]["packages"] == ["shelf", "bracket==2.4.6", "numpy==2.3.3"]
+
+
+@pytest.mark.parametrize(
+    ("day", "python", "julia"),
+    [
+        ("2019-03-01", "3.8", "1.6"),
+        ("2022-09-30", "3.9", "1.8"),
+        ("2023-12-26", "3.11", "1.10"),
+        ("2026-06-28", "3.12", "latest"),
+        ("not given", "3.12", "latest"),
+    ],
+)
+def test_a_runtime_that_is_not_named_follows_the_date(day, python, julia):
+    assert (
+        drafted(f"Date: {day}\n```python\nimport a\na.f()\n```")[0]["python"]["version"] == python
+    )
+    assert drafted(f"Date: {day}\n```julia\nusing A\nA.f()\n```")[0]["julia"]["version"] == julia
+
+
+def test_a_later_post_with_its_own_versions_moves_them():
+    post = "```\nusing A\nA.{}()\n```\n```\nERROR: boom\n```\n```\n  [12345678] A v{}\n```\n"
+    case, _ = drafted(
+        f"{post.format('f', '1.0.0')}\nother commented on Jan 5, 2025\n{post.format('g', '1.1.0')}"
+    )
+    assert case["julia"]["packages"] == {"A": "1.0.0"}
+    assert case["variants"] == {"program-2": {"script": "program_2.jl", "with": {"A": "1.1.0"}}}
+
+
+def test_the_program_that_fails_is_the_base():
+    _, files = drafted(
+        "This works:\n```py\nimport a\na.f(1)\n```\nNot this:\n```py\nimport a\na.f(0)\n```\nKeyError: 0"
+    )
+    assert (files["repro.py"], files["program_2.py"]) == (
+        "import a\na.f(0)\n",
+        "import a\na.f(1)\n",
+    )
+
+
+def test_no_line_of_an_unfenced_program_is_lost():
+    program = "using A\nfunction g(p)\n    a, b, c = p\nend\nx = [1, 2]\nx .^= 2\nx |> sum\n(1 + 2) * x\n@time A.f(x)\n"
+    assert drafted(f"Here is my code\n{program}Thanks for any help.\n")[1]["repro.jl"] == program
+
+
+def test_output_in_the_programs_own_fence_is_not_code():
+    case, files = drafted("```\nimport a\na.f(1)\n\nstep 1 of 2\nKeyError: 'no such step'\n```")
+    assert (files["repro.py"], case["bug"]["match"]) == (
+        "import a\na.f(1)\n",
+        "KeyError: 'no such step'",
+    )
+
+
+@pytest.mark.parametrize(
+    ("log", "match"),
+    [
+        (
+            "julia-1.12.5-test-threw",
+            r"BoundsError: attempt to access 3-element Vector\{Int64\} at index \[7\]",
+        ),
+        ("julia-1.10.4-test-failed", r"Test Failed at .*\s+Expression: half\(5\) ≈ 2\.5"),
+        ("pytest-9.2.0-error", "IndexError: list index out of range"),
+    ],
+)
+@pytest.mark.parametrize("between", ["```\n```\n", "\n"])
+def test_a_test_runners_output_gives_the_cause_and_no_code(log, match, between):
+    program = "using A\nA.f(1)\n" if log.startswith("julia") else "import a\na.f(1)\n"
+    output = (REPORTS.parent / "logs" / f"{log}.log").read_text(encoding="utf-8")
+    case, files = drafted(f"```\n{program}{between}{output}```")
+    assert case["bug"] == {"outcome": "error", "match": match}
+    assert (files[case["script"]], len(files)) == (program, 2)
+    padded = output.replace("\n", "  \n")
+    assert drafted(f"```\n{program}{between}{padded}```") == (case, files)
+
+
+def test_a_count_of_failed_tests_would_match_any_error_and_is_not_the_bug():
+    _, files = drafted(
+        "```\nusing A\nA.f(1)\n```\nERROR: Some tests did not pass: 0 passed, 0 failed, 1 errored"
+    )
+    assert "# - the failure: no output in the report shows one" in files["case.toml"]
+
+
+def test_unfenced_code_that_is_left_out_is_named():
+    assert (
+        "`function g(x`: it does not parse"
+        in drafted("using A\nA.f(1)\nfunction g(x\n")[1]["case.toml"]
+    )
+
+
+def test_the_new_github_page_gives_a_title_and_a_date():
+    case, _ = drafted("It breaks #12 \nOpen\nreporter\nopened on Feb 2, 2025\nusing A\nA.f(1)\n")
+    assert (case["title"], case["julia"]["as_of"]) == ("It breaks", date(2025, 2, 2))
+
+
+def test_code_that_does_not_parse_is_kept_whole_and_flagged():
+    _, files = drafted("```julia\nusing A\nA.f(1))\n```")
+    assert files["repro.jl"] == "using A\nA.f(1))\n"
+    assert "syntax error" in files["case.toml"]
+
+
+@pytest.mark.parametrize(
+    "text", [report("no_program.md"), "", "Using the tool, it fails.\n", "```\nERROR: boom\n```"]
+)
+def test_text_without_a_program_is_refused(text):
+    with pytest.raises(UsageError, match="no Python or Julia program"):
+        drafted(text)
+
+
+def test_endless_near_code_ends_the_search_and_says_so():
+    _, files = drafted("using A\nA.f(1)\n" + "g(x, (\n" * 30_000)
+    assert (files["repro.jl"], "the search was stopped" in files["case.toml"]) == (
+        "using A\nA.f(1)\n",
+        True,
+    )
+
+
+def test_a_fence_that_would_take_minutes_to_parse_is_refused():
+    with pytest.raises(UsageError, match="looks like code and is not"):
+        drafted("```\nusing A\n" + "x = 1 a b\n" * 30_000)
+
+
+def test_the_slug_of_a_known_release():
+    # Base.version_slug(Base.UUID(package), Base.SHA1(tree)), as Julia 1.10.4 gives it.
+    assert (
+        version_slug(
+            "7876af07-990d-54b4-ab0e-23690620f79a", "46e44e869b4d90b96bd8ed1fdcf32244fddfb6cc"
+        )
+        == "aqsx3"
+    )
+
+
+def test_mangled_reports_give_a_valid_case_or_a_clear_refusal(tmp_path):
+    rng = random.Random(6)
+    samples = [report(name).splitlines(keepends=True) for name in SAMPLES]
+    noise = [
+        "```",
+        "```julia\n",
+        '"""',
+        "'''",
+        "\\",
+        "\x1b[31m",
+        "\x7f",
+        "\u2028",
+        "\udc80",
+        "é",
+        "\t",
+        "> ",
+        "9" * 30,
+    ]
+    noise += [
+        "julia> ",
+        "\n$ A='b' julia -t 2 ",
+        ">>> ",
+        "(",
+        "end\n",
+        "using ",
+        "import ",
+        "from ",
+        "module ",
+        "==",
+        " v1.",
+        "# ///",
+        "@",
+        "\n",
+    ]
+    written = 0
+    for number in range(200):
+        lines = list(rng.choice(samples))
+        for _ in range(rng.randint(1, 12)):
+            at, other = rng.randrange(len(lines)), rng.choice(samples)
+            cut = rng.randint(0, len(lines[at]))
+            lines[at] = rng.choice(
+                (
+                    "",
+                    lines[at][:cut],
+                    lines[at][:cut] + rng.choice(noise) + lines[at][cut:],
+                    "".join(other[cut : cut + 9]),
+                )
+            )
+        try:
+            _, files = drafted("".join(lines))
+        except UsageError as error:
+            assert "no Python or Julia program" in str(error)
+            continue
+        write_case(tmp_path / str(number), files)
+        load_case(tmp_path / str(number))
+        written += 1
+    assert written > 150

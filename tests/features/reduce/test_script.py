@@ -1,0 +1,144 @@
+"""The reduction algorithm, against probes that start no process."""
+
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.algorithms.shrink import Cuts, Reducer
+from orchestrator.features.reduce.script import shrink
+from orchestrator.support.vocabulary import Language
+
+JULIA = """\
+using LinearAlgebra, Random
+"What it is for."
+function unused(x)
+    x + 1
+end
+struct Pair2; a::Int; b::Int; end
+function main(xs)
+    total = 0; count = 0
+    for x in xs[2:end]
+        if x > 0
+            total += x  # sum
+        else
+            count += 1
+        end
+    end
+    try
+        crash(Pair2(1, 2),
+              "noise",
+              total)
+    catch problem
+        rethrow()
+    end
+end
+main([1, 2])
+"""
+
+
+def shrunk(source, language, holds, width=1):
+    """The smallest script, and the batches that were probed."""
+    batches = []
+
+    def probe(candidates):
+        batches.append(candidates)
+        return map(holds, candidates)
+
+    return [source, *shrink(source, language, Reducer(probe, width))][-1], batches
+
+
+def raises_key_error(source):
+    try:
+        exec(source, {})
+    except Exception as error:
+        assert not isinstance(error, SyntaxError), source
+        return repr(error) == "KeyError('boom')"
+    return False
+
+
+@given(st.sets(st.integers(0, 39)), st.integers(1, 8))
+def test_exactly_the_needed_parts_stay_and_nothing_is_probed_twice(needed, width):
+    everything, probed = frozenset(range(40)), []
+
+    def probe(candidates):
+        assert len(candidates) <= width
+        probed.extend(candidates)
+        return [needed <= each for each in candidates]
+
+    steps = Reducer(probe, width).cut(Cuts([range(40)], everything.difference), everything)
+    assert [everything, *steps][-1] == needed
+    assert len(probed) == len(set(probed))
+
+
+def test_python_is_cut_at_every_level():
+    source = '''\
+"""About."""
+import os, functools
+
+@functools.cache
+def lookup(key):
+    table = {
+        "a": 1,
+        "b": 2,
+    }
+    for _ in range(2):
+        if os.sep:
+            print(key); table[key]  # here
+
+class Unused:
+    def method(self): return lookup
+
+lookup("boom")
+'''
+    best, batches = shrunk(source, Language.PYTHON, raises_key_error, width=3)
+    assert best == 'def lookup(key):\n    table = {\n    }\n    table[key]\n\nlookup("boom")\n'
+    assert max(map(len, batches)) > 1
+
+
+def test_a_definition_that_matters_unseen_stays():
+    source = "def hook():\n    raise KeyError('boom')\nprint(hook)\nglobals()['hook']()\n"
+    assert shrunk(source, Language.PYTHON, raises_key_error)[0] == source.replace(
+        "print(hook)\n", ""
+    )
+
+
+@pytest.mark.parametrize("width", [1, 64])
+@pytest.mark.parametrize(
+    "use",
+    ["", "filler{i}(1)", "v{next} = filler{i}(v{i})", "table['{i}'] = filler{i}"],
+    ids=["unused", "called", "chained", "registered"],
+)
+def test_sixty_irrelevant_functions_go_in_sixty_probes(use, width):
+    lines = [
+        f"def filler{i}(x):\n    y = x + {i}\n    return y\n{use.format(i=i, next=i + 1)}\n"
+        for i in range(60)
+    ]
+    lines.insert(25, "def look(key):\n    return table[key]\n")
+    source = "".join(["table = {}\nv0 = 0\n", *lines, "look('boom')\nprint('done')\n"])
+    best, batches = shrunk(source, Language.PYTHON, raises_key_error, width)
+    assert best == "table = {}\ndef look(key):\n    return table[key]\nlook('boom')\n"
+    assert sum(map(len, batches)) <= 60
+
+
+@pytest.mark.julia
+def test_julia_itself_parses_every_candidate(real_julia):
+    best, batches = shrunk(
+        JULIA, Language.JULIA, lambda text: "total)" in text and "main([1, 2])" in text
+    )
+    assert (
+        "".join(best.split())
+        == "structPair2;endfunctionmain(xs)total=0;crash(Pair2(1,2),total)endmain([1,2])"
+    )
+    # With a probe that accepts nothing, every cut of the whole script is offered too.
+    batches += shrunk(JULIA, Language.JULIA, lambda _: False)[1]
+    candidates = [each for batch in batches for each in batch]
+    check = """for text in split(read(stdin, String), '\\0')
+        println(any(e -> Meta.isexpr(e, (:error, :incomplete)), Meta.parseall(String(text)).args))
+    end"""
+    argv = [real_julia("1.10.4"), "--startup-file=no", "-e", check]
+    broken = subprocess.check_output(
+        argv, input="\0".join([*candidates, "f(x) = 1\nend"]), text=True
+    ).split()
+    assert broken == ["false"] * len(candidates) + ["true"]

@@ -1,0 +1,65 @@
+import pytest
+
+from orchestrator.store.merge import Merged
+from tests.support.results import result
+
+
+def against(before, after, strict=True):
+    merged = Merged(results=after).against(before)
+    return [change.kind for change in merged.changes], merged.exit_code(strict=strict)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kinds", "code"),
+    [
+        ("reproduced", "reproduced", [], 0),
+        ("reproduced", "correct", ["fixed"], 1),
+        ("reproduced", "different", ["symptom_changed"], 1),
+        ("reproduced", "untested", ["newly_untested"], 3),
+        ("correct", "reproduced", ["regressed"], 1),
+        ("correct", "correct", [], 0),
+        ("correct", "different", ["regressed"], 1),
+        ("correct", "untested", ["newly_untested"], 3),
+        ("different", "reproduced", ["symptom_changed"], 1),
+        ("different", "correct", ["fixed"], 1),
+        ("different", "different", [], 0),
+        ("different", "untested", ["newly_untested"], 3),
+        ("untested", "reproduced", ["newly_tested"], 0),
+        ("untested", "correct", ["newly_tested"], 1),
+        ("untested", "different", ["newly_tested"], 1),
+        ("untested", "untested", [], 3),
+    ],
+)
+def test_every_pair_of_verdicts(before, after, kinds, code):
+    assert against([result(before)], [result(after)]) == (kinds, code)
+
+
+def test_another_signature_under_the_same_verdict_is_told_but_does_not_fail():
+    assert against([result()], [result(signature="another")]) == (["symptom_changed"], 0)
+
+
+def test_a_new_cell_does_not_fail_and_one_that_was_not_run_is_no_change():
+    assert against([result(version="1")], [result("different", "2")]) == (["new"], 0)
+
+
+def test_an_unreachable_source_keeps_its_allowance():
+    before, after = (
+        [result(), result(version="2")],
+        [result(), result("untested", "2", cause="unreachable")],
+    )
+    assert against(before, after, strict=False) == (["newly_untested"], 0)
+
+
+def test_a_cell_is_held_against_its_own_platform_and_its_newest_result():
+    linux, mac = (
+        result(platform="linux", finished="2025-01-02T00:00:00Z"),
+        result("correct", platform="darwin"),
+    )
+    older = result("different", platform="linux", finished="2025-01-01T00:00:00Z")
+    assert against([older, linux, mac], [mac, linux]) == ([], 0)
+
+
+def test_a_package_may_be_spelt_another_way():
+    assert against(
+        [result(**{"with": {"My_Lib": "1"}})], [result(**{"with": {"my-lib": "1"}})]
+    ) == ([], 0)
