@@ -1,33 +1,47 @@
 """The Python interface. Everything else in the package is internal."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from orchestrator.engine.engine import Engine
-from orchestrator.features.bisect.axis import Limits
-from orchestrator.features.bisect.bisection import Bisection
+from orchestrator.features.bisect import bisection
+from orchestrator.features.bisect.limits import Limits
 from orchestrator.features.bisect.question import Question
-from orchestrator.spec.case import Case
+from orchestrator.features.intake import importing
+from orchestrator.features.reduce import reduction
+from orchestrator.features.reduce.judge import NotReproduced, OutOfTime
+from orchestrator.features.reduce.reduction import Reduced
+from orchestrator.spec.case import Case, load_case
 from orchestrator.spec.catalog import select
-from orchestrator.spec.cells import moves_by_case, parse_move, pinned_cells
+from orchestrator.spec.cells import make_cell, moves_by_case, pinned_cells
 from orchestrator.spec.models import BASE
+from orchestrator.spec.moves import parse_move
 from orchestrator.store.bisection import BisectFile
 from orchestrator.store.result import Result
 from orchestrator.support.errors import EnvError, ReproError, SpecError, UsageError
+from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Deps, Outcome, Verdict
 
 __all__ = [
     "BisectFile",
     "Case",
     "EnvError",
+    "Imported",
+    "NotReproduced",
+    "OutOfTime",
     "Outcome",
+    "Reduced",
     "ReproError",
     "Result",
     "SpecError",
     "UsageError",
     "Verdict",
     "bisect",
+    "import_report",
     "load",
+    "reduce",
     "run",
 ]
 
@@ -91,5 +105,48 @@ def bisect(
         _moves(case, versions),
         _deps(deps),
     )
-    with Engine(jobs, reuse=True, sandbox=sandbox) as engine:
-        return Bisection(question, engine).run()
+    with Engine(jobs, sandbox=sandbox) as engine:
+        return bisection.bisect(engine, question)
+
+
+def reduce(
+    case: Case,
+    *,
+    variant: str = BASE,
+    versions: Mapping[str, str] | None = None,
+    deps: str = "era",
+    correct_with: Mapping[str, str] | None = None,
+    max_time: float | str | None = None,
+    jobs: int | None = None,
+    sandbox: bool = False,
+) -> Reduced:
+    """`repro reduce`. No file is written: the smallest script is in the answer.
+
+    Raises NotReproduced if the case does not show its bug, and OutOfTime if it has not by then.
+    """
+    if jobs is not None and jobs < 1:
+        raise UsageError("jobs must be at least 1")
+    cell = make_cell(case, variant, _moves(case, versions), _deps(deps))
+    fixed = _moves(case, correct_with)
+    with Engine(jobs, sandbox=sandbox) as engine:
+        return reduction.reduce(engine, cell, correct_with=fixed, max_time=max_time)
+
+
+@dataclass(frozen=True)
+class Imported:
+    case: Case
+    not_found: tuple[str, ...]
+    """What the report did not say, and the draft therefore lacks or only guesses."""
+
+
+def import_report(
+    report: str | Path,
+    name: str,
+    *,
+    cases: str | Path | None = None,
+    as_of: date | str | None = None,
+) -> Imported:
+    """`repro import`, from a file or a GitHub issue's URL. None of the report's code is run."""
+    root = None if cases is None else Path(cases)
+    folder, draft = importing.import_report(str(report), name, root, as_of, Task())
+    return Imported(load_case(folder), draft.missing)

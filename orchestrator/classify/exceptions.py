@@ -3,19 +3,17 @@
 import re
 
 from orchestrator.classify.output import Output
-from orchestrator.classify.rules import TEST_TALLY, Role
+from orchestrator.classify.rules import TEST_TALLY, in_any_language
 from orchestrator.classify.scanner import Finding
+from orchestrator.languages.failures import Role
 
 FAILED_TEST = "Test Failed: "
 """Stands ahead of the expression, in the message of a Julia test that came out false."""
 
-_WRAPPER = re.compile(
-    r"^\s*(?:\| )?(?:(?:LoadError|InitError|(?:juliacall\.)?JuliaError|On worker \d+): ?)*"
-)
-_NOT_MESSAGE = re.compile(
-    r"\s*(?:Stacktrace:|in expression starting|Closest candidates|-{5}|\+-|# Error @|$)"
-)
-_HEADING = re.compile(r"(?::|^Enzyme \w+ failed\b.*|^)$")
+_WRAPPER = re.compile(rf"^\s*(?:\| )?(?:{in_any_language(lambda each: each.wrappers)}: ?)*")
+_NOT_MESSAGE = re.compile(rf"\s*(?:{in_any_language(lambda each: each.not_message)}|$)")
+_HEADING = re.compile(rf"(?::|^{in_any_language(lambda each: each.headings)}|^)$")
+_TASK_FAILURE = re.compile(in_any_language(lambda each: each.task_failures))
 
 
 def innermost(output: Output) -> Finding | None:
@@ -29,9 +27,7 @@ def _in_a_test(output: Output) -> Finding | None:
     if not test or not (test.what or test.after) or (ends and not TEST_TALLY.search(ends[-1].what)):
         return None
     inward = (test, *(each for each in output.findings(Role.WRAPPED) if each.offset > test.offset))
-    return next(
-        (each for each in inward if not message_of(each).startswith("TaskFailedException")), test
-    )
+    return next((each for each in inward if not _TASK_FAILURE.match(message_of(each))), test)
 
 
 def _uncaught(output: Output) -> Finding | None:

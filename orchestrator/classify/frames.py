@@ -1,72 +1,57 @@
 """The frames under a crash banner."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
 
-_JULIA = re.compile(
-    r"(?P<name>\S.{0,600}?) at (?P<file>.+?)(?::-?\d+| \(unknown line\))(?P<inlined> \[inlined\])?\s*"
-)
-_PYTHON = re.compile(r'  File "(?P<file>.*)", line \S+ in (?P<name>.+)(?P<inlined>)')
-_LLVM = re.compile(r" *#\d+ 0x[0-9a-f]+ (?P<name>[A-Za-z_][\w:]*)(?P<inlined>)(?P<file>.*)")
+from orchestrator.classify.rules import LANGUAGES, in_any_language
+from orchestrator.languages import definitions
+from orchestrator.languages.failures import Frame
+
+_LLVM_FRAME = r" *#\d+ 0x[0-9a-f]+ (?P<name>[A-Za-z_][\w:]*)(?P<inlined>)(?P<file>.*)"
+_FRAMES = [re.compile(pattern) for pattern in (_LLVM_FRAME, *(each.frame for each in LANGUAGES))]
+_END = re.compile(in_any_language(lambda each: each.backtrace_ends))
+_NOT_A_FRAME = re.compile(in_any_language(lambda each: each.not_frames))
+_CALLER = re.compile(in_any_language(lambda each: each.script_callers))
+_SCRIPT_SUFFIXES = tuple(definition.suffix for definition in definitions())
 
 _SIGNAL_DELIVERY = re.compile(
-    r"_*(?:GI_+)?(?:gsignal|raise|abort|kill|pthread_kill\w*|assert_\w+|nl_load_domain|restore_rt|sigtramp)"
+    r"_*(?:GI_+)?"
+    r"(?:gsignal|raise|abort|kill|pthread_kill\w*|assert_\w+|nl_load_domain|restore_rt|sigtramp)"
     r"|llvm::sys::\w+|SignalHandler"
 )
 _SYSTEM_LIBRARY = re.compile(r"/lib(?:c|pthread|system_\w+)[.-][^/]*$")
-_CALLER = re.compile(r"top-level scope|_?i?jl_(?:apply|invoke|toplevel_eval)\w*|do_call|jfptr_.*")
-_RUNTIME_HEADER = re.compile(r"(?:^|[/\\])(?:julia\w*|dtypes|work-stealing-queue|atomic_base)\.h$")
-_COLLECTOR_FILE = re.compile(r"(?:^|(?:^|[/\\])src[/\\](?:\.[/\\])?)gc(?:-[\w-]+)?\.(?:c|cpp|h)$")
-_COLLECTOR_NAME = re.compile(r"_?(?:i?jl_)?gc_\w+|sweep_\w+")
-
-
-@dataclass(frozen=True)
-class Frame:
-    name: str
-    file: str
-    inlined: bool
+_CLONE_SUFFIX = re.compile(r"\.(?:part|isra|constprop|cold|clone)\b.*|\.\d+$")
 
 
 def parse_frames(lines: Iterable[str]) -> list[Frame]:
     """The named frames from the top down, without those that only delivered the signal."""
-    frames = []
-    for line in lines:
-        if line.startswith(("Allocations: ", "Thread 0x")):
-            break
-        found = _PYTHON.fullmatch(line) or _LLVM.fullmatch(line) or _JULIA.fullmatch(line)
-        if found and not line.startswith(("in expression starting", "unknown function")):
-            frames.append(Frame(found["name"], found["file"], bool(found["inlined"])))
+    backtrace = takewhile(lambda line: not _END.match(line), lines)
+    frames = filter(None, map(_frame_on, backtrace))
     return list(dropwhile(_delivers_signal, frames))
 
 
+def _frame_on(line: str) -> Frame | None:
+    if _NOT_A_FRAME.match(line):
+        return None
+    for pattern in _FRAMES:
+        if found := pattern.fullmatch(line):
+            return Frame(found["name"], found["file"], bool(found["inlined"]))
+    return None
+
+
 def _delivers_signal(frame: Frame) -> bool:
-    native = not frame.file.endswith((".jl", ".py"))
-    return native and bool(
-        _SIGNAL_DELIVERY.fullmatch(frame.name) or _SYSTEM_LIBRARY.search(frame.file)
-    )
-
-
-def in_collector(frames: Iterable[Frame]) -> bool:
-    """Whether the crash is in Julia's collector. The file decides, because a user may name a function `gc_mark`."""
-    top = next(
-        (frame for frame in frames if not (frame.inlined and _RUNTIME_HEADER.search(frame.file))),
-        None,
-    )
-    if (
-        top is None or "finalizer" in top.name
-    ):  # the collector called it, but a finalizer is the user's code
+    if frame.file.endswith(_SCRIPT_SUFFIXES):
         return False
-    if "libjulia" in top.file:  # a build without line information
-        return bool(_COLLECTOR_NAME.match(top.name))
-    return bool(_COLLECTOR_FILE.search(top.file))
+    return bool(_SIGNAL_DELIVERY.fullmatch(frame.name) or _SYSTEM_LIBRARY.search(frame.file))
+
+
+def in_collector(frames: Sequence[Frame]) -> bool:
+    return any(failures.in_collector(frames) for failures in LANGUAGES)
 
 
 def top_names(frames: Iterable[Frame], count: int = 2) -> list[str]:
     """The first few distinct names, down to where the runtime called the script."""
     own = takewhile(lambda frame: not _CALLER.fullmatch(frame.name), frames)
-    names = (
-        re.sub(r"\.(?:part|isra|constprop|cold|clone)\b.*|\.\d+$", "", frame.name) for frame in own
-    )
+    names = (_CLONE_SUFFIX.sub("", frame.name) for frame in own)
     return list(dict.fromkeys(names))[:count]

@@ -4,14 +4,15 @@ import math
 import re
 import signal
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.classify import exceptions
 from orchestrator.classify.frames import in_collector, parse_frames, top_names
 from orchestrator.classify.output import Output
-from orchestrator.classify.rules import COMPILER_SOURCE, Role
+from orchestrator.classify.rules import COMPILER_SOURCE
 from orchestrator.classify.scanner import Finding
 from orchestrator.classify.signature import scrub
+from orchestrator.languages.failures import Role
 from orchestrator.spec.models import Correct
 from orchestrator.support.vocabulary import Outcome, Stream
 
@@ -45,6 +46,8 @@ class Observation:
     outcome: Outcome
     signature: str | None = None
     evidence: tuple[str, ...] = ()
+    got: str | None = None
+    """For a wrong result: its numbers, or else stdout's last line. Empty if there is neither."""
 
 
 def _observed(outcome: Outcome, cause: str, lines: Iterable[str]) -> Observation:
@@ -206,25 +209,24 @@ def _wrong_output(
     if correct is None:
         return None
     last = output.last_lines(3, Stream.STDOUT)
+    last_line = last[-1] if last else ""
+
+    def wrong(cause: str, evidence: list[str], got: str) -> Observation:
+        seen = _observed(Outcome.WRONG_RESULT, cause, evidence)
+        return replace(seen, got=got.rstrip()[:_EVIDENCE_WIDTH])
+
     if correct.error and not error_came:
-        return _observed(
-            Outcome.WRONG_RESULT,
-            "the due error never came",
-            [f"wanted an error: {correct.error}", *last],
-        )
+        evidence = [f"wanted an error: {correct.error}", *last]
+        return wrong("the due error never came", evidence, last_line)
     if correct.stdout and not output.matched(correct.stdout, Stream.STDOUT):
-        return _observed(
-            Outcome.WRONG_RESULT, f"stdout does not match {correct.stdout}", last or ["(no output)"]
-        )
-    if (want := correct.numbers) is not None:
-        got = numbers_in(last[-1]) if last else []
-        if len(got) != len(want) or not all(
-            _close(*pair, correct) for pair in zip(got, want, strict=True)
-        ):
-            cause = (
-                "wrong numbers"
-                if len(got) == len(want)
-                else f"{len(got)} numbers where {len(want)} are due"
-            )
-            return _observed(Outcome.WRONG_RESULT, cause, [f"got  {got}", f"want {list(want)}"])
-    return None
+        return wrong(f"stdout does not match {correct.stdout}", last or ["(no output)"], last_line)
+    if correct.numbers is None:
+        return None
+    got, want = numbers_in(last_line), list(correct.numbers)
+    if len(got) != len(want):
+        cause = f"{len(got)} numbers where {len(want)} are due"
+    elif not all(_close(*pair, correct) for pair in zip(got, want, strict=True)):
+        cause = "wrong numbers"
+    else:
+        return None
+    return wrong(cause, [f"got  {got}", f"want {want}"], " ".join(map(str, got)))

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from orchestrator.classify.rules import Role
 from orchestrator.classify.scanner import Decoder, Finding, Scanner
+from orchestrator.languages.failures import Role
 from orchestrator.support.text import plain_search
 from orchestrator.support.vocabulary import Stream
 

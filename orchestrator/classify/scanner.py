@@ -5,7 +5,8 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
-from orchestrator.classify.rules import KEEP_LATEST, RULES, Role, Rule
+from orchestrator.classify.rules import KEEP_LATEST, RULES
+from orchestrator.languages.failures import Role, Rule
 
 _ANSI = re.compile(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|\([0-~])"

@@ -6,14 +6,14 @@ from orchestrator.cli import options
 from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import Engine
 from orchestrator.features.bisect.affects import write_affects
-from orchestrator.features.bisect.axis import Limits
-from orchestrator.features.bisect.bisection import Bisection
+from orchestrator.features.bisect.bisection import bisect
+from orchestrator.features.bisect.limits import Limits
 from orchestrator.features.bisect.question import Question
 from orchestrator.report import bisection, terminal
 from orchestrator.report.progress import ProbeProgress
 from orchestrator.spec.cells import moves_by_case
 from orchestrator.spec.models import BASE
-from orchestrator.support.errors import UsageError
+from orchestrator.support.errors import Interrupted, UsageError
 from orchestrator.support.vocabulary import Deps, Exit, Verdict
 from orchestrator.versions.releases import short
 
@@ -65,13 +65,12 @@ def command(
             "--write records a range of releases for the case itself, so not with --over date or --variant"
         )
     check_writable(json_file, markdown, case.file if write else None)
-    with ProbeProgress() as progress, Engine(jobs, progress, reuse=True, sandbox=sandbox) as engine:
-        search = Bisection(question, engine)
-        try:
-            answer = search.run()
-        except KeyboardInterrupt:
-            emit(json_file, search.answer().model_dump_json(indent=1))
-            raise
+    try:
+        with ProbeProgress() as progress, Engine(jobs, progress, sandbox=sandbox) as engine:
+            answer = bisect(engine, question)
+    except Interrupted as interruption:
+        emit(json_file, interruption.so_far.model_dump_json(indent=1))
+        raise
     emit(json_file, answer.model_dump_json(indent=1))
     emit(markdown, bisection.markdown(answer))
     console = terminal.make_console(stderr=STDOUT in (json_file, markdown))

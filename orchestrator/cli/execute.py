@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from orchestrator.cli.output import check_writable, emit
 from orchestrator.engine.engine import Engine
+from orchestrator.engine.policy import Policy
 from orchestrator.report.progress import Progress
 from orchestrator.spec.cells import Cell
 from orchestrator.store.result import Result
@@ -27,10 +28,10 @@ def execute(
 
     check_writable(json_file)
     with Progress(len(cells)) as progress:
-        engine = Engine(jobs, progress, reuse=reuse, sandbox=sandbox)
+        engine = Engine(jobs, progress, sandbox=sandbox)
         try:
             with engine:
-                results = engine.run(cells, forecast=forecast)
+                results = engine.run(cells, Policy(reuse=reuse), forecast=forecast)
         except KeyboardInterrupt:
             save(engine.finished(cells), interrupted=True)
             raise

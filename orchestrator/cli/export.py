@@ -5,14 +5,12 @@ import typer
 
 from orchestrator.cli import options
 from orchestrator.engine.engine import Engine
-from orchestrator.features.export.package import REPORT, export, new_folder
+from orchestrator.features.export.exporting import REPORT, export
 from orchestrator.report import terminal
 from orchestrator.report.export import render
 from orchestrator.report.progress import Progress
-from orchestrator.spec.cells import make_cell
 from orchestrator.spec.models import BASE
 from orchestrator.store.result import exit_code
-from orchestrator.support.files import write_whole
 from orchestrator.support.vocabulary import Deps
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or an empty folder.")]
@@ -30,22 +28,8 @@ def command(
 ) -> None:
     """Write a reproducer and a report that need nothing of this tool."""
     main = options.one_cell(name, root, variant, moves, deps)
-    moved = options.parse_moves(moves)
-    cells = [
-        main,
-        *(
-            make_cell(main.case, other, moved, deps)
-            for other in main.case.variants
-            if other != variant
-        ),
-    ]
-    with (
-        new_folder(out) as folder,
-        Progress() as progress,
-        Engine(jobs, progress, sandbox=sandbox) as engine,
-    ):
-        exported = export(engine, cells, folder)
-        write_whole(folder / REPORT, render(exported))
+    with Progress() as progress, Engine(jobs, progress, sandbox=sandbox) as engine:
+        exported = export(engine, main, options.parse_moves(moves), out, render)
     results, console = [each.result for each in exported], terminal.make_console()
     terminal.print_details(console, results)
     terminal.say(console, f"wrote {out}; {out / REPORT} says how to run it")

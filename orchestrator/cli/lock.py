@@ -1,16 +1,14 @@
-import contextlib
 from typing import Annotated
 
 import typer
 
 from orchestrator.cli import options
 from orchestrator.engine.engine import Engine
-from orchestrator.features.lock import lock_case
+from orchestrator.features.lock import lock
 from orchestrator.report import terminal
 from orchestrator.report.progress import Progress
-from orchestrator.spec.case import Case, load_case
-from orchestrator.spec.catalog import case_folders, select
-from orchestrator.support.errors import EnvError, SpecError, UsageError
+from orchestrator.spec.catalog import select
+from orchestrator.support.errors import EnvError, UsageError
 from orchestrator.support.vocabulary import Exit, Language
 
 Runtimes = Annotated[
@@ -19,14 +17,6 @@ Runtimes = Annotated[
         "--with", metavar="julia|python=VERSION", help="Lock for another runtime version."
     ),
 ]
-
-
-def _neighbours(case: Case) -> list[Case]:
-    found = []
-    for folder in case_folders(case.folder.parent) if case.project else ():
-        with contextlib.suppress(SpecError):
-            found.append(load_case(folder))
-    return found
 
 
 def command(
@@ -38,27 +28,21 @@ def command(
     """Write or renew locks, which hold every dependency at one version and hash."""
     runtimes = options.parse_moves(moves)
     if runtimes.keys() - set(Language):
+        names_allowed = " or ".join(sorted(Language))
         raise UsageError(
-            "a lock records the case's own pins, so --with may only name julia or python here"
+            f"a lock records the case's own pins, so --with may only name {names_allowed} here"
         )
-    cases, console, code = select(names or (), tags or (), root), terminal.make_console(), Exit.OK
-    lines = []
+    cases = select(names or (), tags or (), root)
+    lines, code = [], Exit.OK
     with Progress() as progress, Engine(observer=progress) as engine:
         for case in cases:
             try:
-                with engine.task(case.name) as task:
-                    written = list(
-                        lock_case(case, runtimes, _neighbours(case), engine.builder, task)
-                    )
-                lines += [f"{case.name}: wrote {path}" for path in written] or [
-                    f"{case.name}: no packages to lock"
-                ]
+                written = [f"wrote {path}" for path in lock(engine, case, runtimes)]
             except EnvError as error:
-                lines.append(
-                    f"{case.name}: not locked ({error.cause}): {error}\n{error.output[-2000:]}".rstrip()
-                )
+                written = [f"not locked ({error.cause}): {error}\n{error.output[-2000:]}".rstrip()]
                 code = Exit.UNTESTED
             except OSError as error:
                 raise UsageError(f"cannot write the lock of {case.name}: {error}") from None
-    terminal.say(console, "\n".join(lines))
+            lines += [f"{case.name}: {line}" for line in written or ["no packages to lock"]]
+    terminal.say(terminal.make_console(), "\n".join(lines))
     raise typer.Exit(code)

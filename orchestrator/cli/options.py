@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from orchestrator.spec.case import Case
 from orchestrator.spec.catalog import case_folders, cases_folder, select
-from orchestrator.spec.cells import Cell, make_cell, moves_by_case, parse_move
+from orchestrator.spec.cells import Cell, make_cell, moves_by_case
+from orchestrator.spec.moves import parse_move
 from orchestrator.spec.values import MAX_REPEAT
 from orchestrator.support.errors import UsageError
 from orchestrator.support.vocabulary import Deps

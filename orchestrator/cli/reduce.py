@@ -1,6 +1,5 @@
 import os
 import sys
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -9,15 +8,13 @@ import typer
 from orchestrator.cli import options
 from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import Engine
-from orchestrator.features.reduce.judge import Judge
-from orchestrator.features.reduce.reduction import Reduction
+from orchestrator.features.reduce.reduction import Reduced, reduce
 from orchestrator.report import terminal
 from orchestrator.report.reduction import QuietProgress, describe
 from orchestrator.report.words import plural
-from orchestrator.spec.cells import Cell, make_cell
+from orchestrator.spec.cells import Cell
 from orchestrator.spec.models import BASE
-from orchestrator.spec.values import parse_duration
-from orchestrator.support.errors import UsageError
+from orchestrator.support.errors import Interrupted, UsageError
 from orchestrator.support.vocabulary import Deps
 
 Out = Annotated[
@@ -40,13 +37,6 @@ CorrectWith = Annotated[
         help="Keep only cuts that are still correct on this.",
     ),
 ]
-
-
-def _deadline(max_time: str | None) -> float | None:
-    try:
-        return None if max_time is None else time.monotonic() + parse_duration(max_time)
-    except ValueError as error:
-        raise UsageError(f"--max-time: {error}") from None
 
 
 def _default_out(cell: Cell) -> str:
@@ -87,33 +77,29 @@ def command(
     json_file: options.JsonFile = None,
 ) -> None:
     """Shrink a script, and its packages, while it fails in the same way."""
-    deadline, cell = _deadline(max_time), options.one_cell(name, root, variant, moves, deps)
+    cell = options.one_cell(name, root, variant, moves, deps)
     fixed = options.parse_moves(correct_with)
-    witness = make_cell(cell.case, variant, dict(cell.moves) | fixed, deps) if fixed else None
     target = out or _default_out(cell)
     _check_targets(cell, target, json_file)
 
-    def save(source: str) -> None:
+    def save(source: str, runs: int) -> None:
         if target != STDOUT:
             emit(target, source, errors="surrogateescape")
-        print(
-            f"... {plural(len(source.splitlines()), 'line')} after {plural(judge.runs, 'run')}",
-            file=sys.stderr,
-        )
+        lines = plural(len(source.splitlines()), "line")
+        print(f"... {lines} after {plural(runs, 'run')}", file=sys.stderr)
 
-    progress = QuietProgress()
-    engine = Engine(jobs, progress, sandbox=sandbox, keep=False)
-    judge = Judge(engine, cell, witness, deadline)
-    reduction = Reduction(engine, cell, judge, save)
     try:
-        with progress, engine:
-            reduction.run()
-    finally:
-        if summary := reduction.summary():
-            if target == STDOUT:
-                emit(STDOUT, summary.script)
-            emit(json_file, summary.model_dump_json(indent=1))
-            console = terminal.make_console(stderr=STDOUT in (target, json_file))
-            terminal.say(
-                console, "\n".join(describe(summary, "stdout" if target == STDOUT else target))
-            )
+        with QuietProgress() as progress, Engine(jobs, progress, sandbox=sandbox) as engine:
+            reduced = reduce(engine, cell, correct_with=fixed, max_time=max_time, on_better=save)
+    except Interrupted as interruption:
+        _show(interruption.so_far, target, json_file)
+        raise
+    _show(reduced, target, json_file)
+
+
+def _show(reduced: Reduced, target: str, json_file: str | None) -> None:
+    if target == STDOUT:
+        emit(STDOUT, reduced.script)
+    emit(json_file, reduced.model_dump_json(indent=1))
+    console = terminal.make_console(stderr=STDOUT in (target, json_file))
+    terminal.say(console, "\n".join(describe(reduced, "stdout" if target == STDOUT else target)))

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli import options
+from orchestrator.engine.attempt import command_of
 from orchestrator.engine.engine import Engine, check_locks
 from orchestrator.features.shell import enter
 from orchestrator.report import terminal
@@ -37,7 +38,7 @@ def command(
     if cell.sandbox:
         say("note: the case asks for a sandbox, but nothing that is run from here is confined")
     if not argv:
-        program, *words = environment.command(Path(cell.script), cell.args, cell.flags)
+        program, *words = command_of(cell, environment, Path(cell.script))
         say(
             f"{cell.label}: {cell.request}. These are copies of its files; `exit` leaves. The cell runs:"
         )

@@ -1,11 +1,9 @@
 """One run of one cell, in a scratch folder of its own."""
 
-import contextlib
 import shutil
-import signal
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from orchestrator.classify.outcome import Observation, observe
 from orchestrator.classify.output import Output
 from orchestrator.classify.verdict import Judgement, judge, patterns_of
 from orchestrator.envs.environment import Environment
+from orchestrator.languages import definition_of
 from orchestrator.process import resources, runner
 from orchestrator.process.regex import Searcher
 from orchestrator.process.sandbox import Sandbox
@@ -42,30 +41,34 @@ def lay_out(cell: Cell, folder: Path) -> Path:
     return script
 
 
-@contextlib.contextmanager
-def staged(
-    cell: Cell, environment: Environment, bubblewrap: Path | None
-) -> Iterator[runner.Launch]:
-    """The launch of a cell's script, among copies of its files. They are deleted afterwards."""
-    with tempfile.TemporaryDirectory(prefix="repro-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name).resolve()
-        script = lay_out(cell, scratch / "case")
-        yield runner.Launch(
-            environment.command(script, cell.args, cell.flags),
-            environment.variables(scratch, cell.flags, dict(cell.env)),
-            scratch / "case",
-            cell.timeout,
-            cell.memory or resources.usable_memory(),
-            # Julia prints its stack on SIGTERM, and Python's faulthandler on SIGABRT.
-            backtrace_signal=signal.SIGTERM if cell.script.endswith(".jl") else signal.SIGABRT,
-            sandbox=Sandbox(bubblewrap, scratch, environment.folders) if bubblewrap else None,
-        )
+def command_of(cell: Cell, environment: Environment, script: str | Path) -> list[str]:
+    return [*environment.command(cell.language, cell.flags), str(script), *cell.args]
+
+
+def _launch(
+    cell: Cell, environment: Environment, scratch: Path, bubblewrap: Path | None
+) -> runner.Launch:
+    folder = scratch / "case"
+    return runner.Launch(
+        argv=command_of(cell, environment, lay_out(cell, folder)),
+        env=environment.variables(scratch, cell.flags, dict(cell.env)),
+        cwd=folder,
+        timeout=cell.timeout,
+        memory=cell.memory or resources.usable_memory(),
+        backtrace_signal=definition_of(cell.language).backtrace_signal,
+        sandbox=Sandbox(bubblewrap, scratch, environment.folders) if bubblewrap else None,
+    )
 
 
 def attempt(
-    cell: Cell, environment: Environment, bubblewrap: Path | None, cancel: threading.Event
+    cell: Cell,
+    environment: Environment,
+    cancel: threading.Event,
+    *,
+    bubblewrap: Path | None = None,
+    collect: Callable[[Path], None] | None = None,
 ) -> Attempt:
-    """With `bubblewrap`, the script is confined."""
+    """With `bubblewrap`, the script is confined. `collect` is given its working folder."""
     patterns, transcript = patterns_of(cell), Transcript()
 
     def sink(stream: Stream, data: bytes) -> None:
@@ -73,17 +76,21 @@ def attempt(
         output.feed(stream, data)
 
     try:
-        with staged(cell, environment, bubblewrap) as launch, Searcher(patterns) as searcher:
+        with (
+            tempfile.TemporaryDirectory(prefix="repro-", ignore_cleanup_errors=True) as scratch,
+            Searcher(patterns) as searcher,
+        ):
+            launch = _launch(cell, environment, Path(scratch).resolve(), bubblewrap)
             output = Output(patterns, searcher.search)
             raw = runner.run(launch, sink, cancel)
             output.close()
+            if collect:
+                collect(launch.cwd)
     except TimeoutError as error:
         raise EnvError(Cause.BROKEN, str(error), transcript.text()) from None
     except OSError as error:
-        raise EnvError(
-            Cause.BROKEN, f"the script could not be run: {error}", transcript.text()
-        ) from None
+        problem = f"the script could not be run: {error}"
+        raise EnvError(Cause.BROKEN, problem, transcript.text()) from None
     seen = observe(output, raw.exit_code, raw.stopped, cell.correct)
-    return Attempt(
-        raw, seen, judge(cell, seen, output, environment.versions), transcript.text(seen.evidence)
-    )
+    judgement = judge(cell, seen, output, environment.versions)
+    return Attempt(raw, seen, judgement, transcript.text(seen.evidence))

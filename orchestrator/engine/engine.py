@@ -1,4 +1,4 @@
-"""Scheduling: build each environment once, run its controls, then run its cells, all in parallel."""
+"""Scheduling: build each environment once, run its controls, then its cells, all in parallel."""
 
 import contextlib
 import itertools
@@ -12,14 +12,15 @@ from pathlib import Path
 from queue import PriorityQueue
 from typing import Any
 
-from orchestrator.engine import record
-from orchestrator.engine.attempt import Attempt, attempt
-from orchestrator.engine.budget import MemoryBudget
+from orchestrator.engine.executor import Executor
 from orchestrator.engine.forecast import Forecast
 from orchestrator.engine.observer import Observer
+from orchestrator.engine.policy import FRESH, Policy
 from orchestrator.envs.builder import Builder
 from orchestrator.envs.cache import Cache
 from orchestrator.envs.environment import Environment
+from orchestrator.envs.installer import Installer
+from orchestrator.languages import definition_of
 from orchestrator.process import resources
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.locks import lock_faults
@@ -28,67 +29,43 @@ from orchestrator.store.result import Result
 from orchestrator.support import files
 from orchestrator.support.errors import Cancelled, EnvError, SpecError, UsageError
 from orchestrator.support.task import Task
-from orchestrator.support.vocabulary import Verdict
-
-_PRECEDENCE = (Verdict.REPRODUCED, Verdict.UNTESTED, Verdict.DIFFERENT, Verdict.CORRECT)
-
-
-def check_locks(cells: Iterable[Cell]) -> None:
-    """Refuse a stale lock before anything is built."""
-    cases = {cell.case.folder: cell.case for cell in cells}
-    if faults := [fault for case in cases.values() for fault in lock_faults(case)]:
-        raise SpecError(faults)
 
 
 class Engine:
     """Runs cells. Leaving its `with` block stops whatever is still building or running.
 
-    With `reuse`, a cell whose identical twin is in the history is not run again. With `sandbox`, every script is
-    confined. Without `keep`, nothing goes into the history or the logs.
+    With `sandbox`, every script is confined.
     """
 
     def __init__(
-        self,
-        jobs: int | None = None,
-        observer: Observer | None = None,
-        *,
-        reuse: bool = False,
-        sandbox: bool = False,
-        keep: bool = True,
+        self, jobs: int | None = None, observer: Observer | None = None, *, sandbox: bool = False
     ) -> None:
-        self._sandbox, self._keep = sandbox, keep
-        self.jobs, self.observer, self._reuse = (
-            jobs or resources.cores(),
-            observer or Observer(),
-            reuse,
+        home = files.home()
+        self.jobs, self.observer = jobs or resources.cores(), observer or Observer()
+        self.installer = Installer(Cache(home))
+        self.history = History(home, self.observer.note)
+        self._sandbox, self._cancel = sandbox, threading.Event()
+        self._builder = Builder(self.installer)
+        self._executor = Executor(home, self.history, self.observer, self._cancel, self._bubblewrap)
+        self._forecast = Forecast(
+            self._builder, self.installer, Task(self._cancel), self.observer.note
         )
-        self.home = files.home()
-        self._logs = self.home if keep else None
-        self.builder = Builder(Cache(self.home))
-        self.history = History(self.home, self.observer.note)
-        self._cancel = threading.Event()
-        self._forecast = Forecast(self.builder, Task(self._cancel), self.observer.note)
         self._guesses: list[threading.Event] = []
-        self._memory = MemoryBudget(resources.usable_memory())
         # Builds mostly wait for the network or for each other, so they have threads of their own.
         self._builders = ThreadPoolExecutor(self.jobs + 2, "build")
-        # Julia's packages take turns at the depot, for minutes each, and must not keep the others waiting.
-        self._julia_builders = ThreadPoolExecutor(1, "build-julia")
+        # Those that compile packages take turns, for minutes each, and must not hold up the rest.
+        self._compiling_builders = ThreadPoolExecutor(1, "build-compiling")
         self._runners = ThreadPoolExecutor(self.jobs, "run")
         self._ready = PriorityQueue[tuple[tuple[float, ...], int, Callable[[], None]]]()
         self._arrivals = itertools.count()
         self._guard = threading.RLock()
         self._environments: dict[object, Future[Environment]] = {}
-        self._results: dict[Cell, Future[Result]] = {}
+        self._results: dict[tuple[Cell, Policy], Future[Result]] = {}
         if sandbox:
             try:
                 self._bubblewrap()
             except EnvError as error:
                 raise UsageError(f"--sandbox: {error}") from None
-
-    def _bubblewrap(self) -> Path:
-        with self.task("the sandbox") as task:
-            return self.builder.bubblewrap(task)
 
     def __enter__(self) -> "Engine":
         return self
@@ -97,166 +74,127 @@ class Engine:
         for cancel in (self._cancel, *self._guesses):
             cancel.set()
         self._forecast.stop()
-        for pool in (self._builders, self._julia_builders):
+        for pool in (self._builders, self._compiling_builders):
             pool.shutdown(wait=False, cancel_futures=True)
         self._runners.shutdown(cancel_futures=True)
 
     @contextlib.contextmanager
     def task(self, subject: str, cancel: threading.Event | None = None) -> Iterator[Task]:
-        """A piece of work that is shown while it lasts, and that stops when the engine does, or on `cancel`."""
+        """Work that is shown while it lasts, and that stops with the engine, or on `cancel`."""
         try:
             yield Task(cancel or self._cancel, lambda doing: self.observer.activity(subject, doing))
         finally:
             self.observer.activity(subject, None)
 
-    def run(self, cells: Sequence[Cell], *, forecast: bool = False) -> list[Result]:
-        """The cells' results, in their order. With `forecast`, downloads are announced before they begin."""
+    def run(
+        self, cells: Sequence[Cell], policy: Policy = FRESH, *, forecast: bool = False
+    ) -> list[Result]:
+        """The cells' results, in their order. With `forecast`, downloads are announced first."""
         check_locks(cells)
         cheapest_first = sorted(cells, key=_cost)
         if forecast:
             self._forecast.start([cell.request for cell in cheapest_first])
-        futures = [self.submit(cell) for cell in cheapest_first]
-        for future in as_completed(futures):
+        futures = {cell: self.submit(cell, policy) for cell in cheapest_first}
+        for future in as_completed(futures.values()):
             future.result()  # a fault of our own shows at once
-        return [self._results[cell].result() for cell in cells]
+        return [futures[cell].result() for cell in cells]
 
-    def finished(self, cells: Iterable[Cell]) -> list[Result]:
-        """The results that are in, after an interruption."""
-        futures = (self._results.get(cell) for cell in cells)
-        return [each.result() for each in futures if each and each.done() and not each.exception()]
-
-    def environment(self, cell: Cell) -> Future[Environment]:
-        """Start building a cell's environment, unless that has begun already."""
-
-        def prepare() -> Environment:
-            if cell.sandbox:
-                try:
-                    self._bubblewrap()
-                except EnvError as error:
-                    raise EnvError(
-                        error.cause, f"the case asks for a sandbox: {error}", error.output
-                    ) from None
-            self._forecast.wait_for(cell.request)
-            with self.task(str(cell.request)) as task:
-                return self.builder.prepare(cell.request, cell.flags, dict(cell.env), task)
-
+    def submit(self, cell: Cell, policy: Policy = FRESH) -> Future[Result]:
+        """Start on a cell and on its controls. The same submission again runs nothing."""
         with self._guard:
-            key = (cell.request, cell.flags, cell.env, cell.sandbox)
-            if key not in self._environments:
-                pool = self._julia_builders if cell.request.uses_pkg else self._builders
-                self._environments[key] = pool.submit(prepare)
-            return self._environments[key]
-
-    def build_ahead(self, cell: Cell) -> tuple[Future[None], threading.Event]:
-        """Start building an environment that may not be needed. Setting the event stops the build."""
-        cancel = threading.Event()
-        self._guesses.append(cancel)
-
-        def prepare() -> None:
-            with self.task(f"{cell.request} (ahead)", cancel) as task:
-                self.builder.prepare(cell.request, cell.flags, dict(cell.env), task)
-
-        return self._builders.submit(prepare), cancel
-
-    def submit(self, cell: Cell) -> Future[Result]:
-        """Start on a cell and on its controls. A cell that is submitted twice is run once."""
-        with self._guard:
-            if cell in self._results:
-                return self._results[cell]
-            result = self._results[cell] = Future()
-            controls = [self.submit(control) for control in cell.controls]
-            environment = self.environment(cell)
+            if (cell, policy) in self._results:
+                return self._results[cell, policy]
+            result = self._results[cell, policy] = Future()
+            controls = [self.submit(each, replace(policy, collect=None)) for each in cell.controls]
+            building = self.environment(cell)
 
         def work() -> None:
             try:
-                result.set_result(
-                    self._finish(cell, environment, [control.result() for control in controls])
-                )
+                confined = replace(cell, sandbox=cell.sandbox or self._sandbox)
+                guards = [control.result() for control in controls]
+                result.set_result(self._executor.execute(confined, building, guards, policy))
             except BaseException as error:
                 result.set_exception(error)
 
-        def start() -> None:
+        def queue() -> None:
             self._ready.put((_turn(cell, controls), next(self._arrivals), work))
             try:
                 self._runners.submit(self._run_next)
             except RuntimeError:  # the engine has been stopped
                 result.set_exception(Cancelled("interrupted"))
 
-        _after([environment, *controls], start)
+        _after([building, *controls], queue)
         return result
 
     def _run_next(self) -> None:
         *_, work = self._ready.get_nowait()
         work()
 
-    def _finish(
-        self, cell: Cell, building: Future[Environment], controls: Sequence[Result]
-    ) -> Result:
-        cell, environment = replace(cell, sandbox=cell.sandbox or self._sandbox), None
-        try:
-            environment = building.result()
-            if failed := [
-                control for control in controls if control.verdict is not Verdict.CORRECT
-            ]:
-                result = record.blocked(cell, environment, failed[0])
-            else:
-                result = self._earlier(cell, environment) or self._repeat(cell, environment)
-        except EnvError as error:
-            result = record.unbuilt(cell, environment, error, self._logs)
-        if self._keep and not result.reused:
-            self.history.save(result)
-        self.observer.finished(result)
-        return result
+    def finished(self, cells: Iterable[Cell]) -> list[Result]:
+        """The results that are in, after an interruption."""
+        with self._guard:
+            futures = {cell: future for (cell, _), future in self._results.items()}
+        started = [futures[cell] for cell in cells if cell in futures]
+        return [future.result() for future in started if future.done() and not future.exception()]
 
-    def _earlier(self, cell: Cell, environment: Environment) -> Result | None:
-        for earlier in (
-            self.history.identical(record.fingerprint(cell, environment)) if self._reuse else ()
-        ):
-            if earlier.runs >= cell.repeat or (earlier.hits and not cell.run_all):
-                return record.reused(cell, environment, earlier)
-        return None
+    def environment(self, cell: Cell) -> Future[Environment]:
+        """Start building a cell's environment, unless that has begun already."""
+        key = (cell.request, cell.flags, cell.env, cell.sandbox)
+        pool = self._compiling_builders if cell.request.compiles_packages else self._builders
+        with self._guard:
+            if key not in self._environments:
+                self._environments[key] = pool.submit(self._prepare, cell)
+            return self._environments[key]
 
-    def _repeat(self, cell: Cell, environment: Environment) -> Result:
-        """Shows the first hit, else the first failure, else the last run."""
-        shown: Attempt | None = None
-        runs = hits = 0
-        bubblewrap = self._bubblewrap() if cell.sandbox else None
-        with self._memory.reserve(cell.memory), self.task(cell.label) as task:
-            while runs < cell.repeat:
-                task.say(f"running {runs + 1} of {cell.repeat}" if cell.repeat > 1 else "running")
-                latest = attempt(cell, environment, bubblewrap, self._cancel)
-                verdict = latest.judgement.verdict
-                runs, hits = runs + 1, hits + (verdict is Verdict.REPRODUCED)
-                if (
-                    shown is None
-                    or shown.judgement.verdict is Verdict.CORRECT
-                    or _rank(latest) < _rank(shown)
-                ):
-                    shown = latest
-                if verdict is Verdict.UNTESTED or (hits and not cell.run_all):
-                    break
-        assert shown is not None
-        return record.ran(cell, environment, shown, runs, hits, self._logs)
+    def _prepare(self, cell: Cell) -> Environment:
+        if cell.sandbox:
+            try:
+                self._bubblewrap()
+            except EnvError as error:
+                problem = f"the case asks for a sandbox: {error}"
+                raise EnvError(error.cause, problem, error.output) from None
+        self._forecast.wait_for(cell.request)
+        with self.task(str(cell.request)) as task:
+            return self._builder.prepare(cell.request, cell.flags, dict(cell.env), task)
+
+    def _bubblewrap(self) -> Path:
+        with self.task("the sandbox") as task:
+            return self._builder.bubblewrap(task)
+
+    def build_ahead(self, cell: Cell) -> tuple[Future[None], threading.Event]:
+        """Start building an environment that may not be needed. The event stops the build."""
+        cancel = threading.Event()
+        self._guesses.append(cancel)
+
+        def prepare() -> None:
+            with self.task(f"{cell.request} (ahead)", cancel) as task:
+                self._builder.prepare(cell.request, cell.flags, dict(cell.env), task)
+
+        return self._builders.submit(prepare), cancel
 
 
 def _cost(cell: Cell) -> tuple[bool, bool]:
-    """A Python case usually takes seconds, Julia itself is a large download, and its packages compile for minutes."""
-    return cell.request.uses_pkg, cell.request.julia is not None
+    """Sorts the cells that take seconds ahead of large downloads, and those ahead of long builds."""
+    large = any(definition_of(side.language).large_runtime for side in cell.request.sides)
+    return cell.request.compiles_packages, large
 
 
 def _turn(cell: Cell, controls: Sequence[Future[Result]]) -> tuple[float, ...]:
     """The order that gives early verdicts, and leaves no core idle at the end.
 
-    Cheap kinds of cell go first. Within a kind, controls do, since cells wait for them, and cells whose controls
-    were quick go last, to fill the gaps.
+    Cheap kinds of cell go first. Within a kind, controls do, since cells wait for them. Cells whose
+    controls were quick go last, to fill the gaps.
     """
     seconds = [each.result().seconds for each in controls if not each.exception()]
-    return *_cost(cell), not cell.control, -max(seconds, default=math.inf) * cell.repeat
+    likely_time = max(seconds, default=math.inf) * cell.repeat
+    return *_cost(cell), not cell.control, -likely_time
 
 
-def _rank(run: Attempt) -> tuple[int, bool]:
-    """A failure that is known must not hide a later one that is not."""
-    return _PRECEDENCE.index(run.judgement.verdict), run.judgement.known
+def check_locks(cells: Iterable[Cell]) -> None:
+    """Refuse a stale lock before anything is built."""
+    cases = {cell.case.folder: cell.case for cell in cells}
+    if faults := [fault for case in cases.values() for fault in lock_faults(case)]:
+        raise SpecError(faults)
 
 
 def _after(futures: Sequence[Future[Any]], action: Callable[[], None]) -> None:

@@ -8,6 +8,7 @@ from rich.filesize import decimal
 
 from orchestrator.envs.builder import Builder
 from orchestrator.envs.downloads import downloads_for
+from orchestrator.envs.installer import Installer
 from orchestrator.envs.model import Download
 from orchestrator.spec.request import Request
 from orchestrator.support.task import Task
@@ -16,10 +17,12 @@ _THREADS = 4
 
 
 class Forecast:
-    """Each request is looked at by itself, so that a slow server holds up only the builds that need it."""
+    """Each request is looked at by itself, so a slow server holds up only the builds it serves."""
 
-    def __init__(self, builder: Builder, task: Task, note: Callable[[str], None]) -> None:
-        self._builder, self._task, self._note = builder, task, note
+    def __init__(
+        self, builder: Builder, installer: Installer, task: Task, note: Callable[[str], None]
+    ) -> None:
+        self._builder, self._installer, self._task, self._note = builder, installer, task, note
         self._pool = ThreadPoolExecutor(_THREADS, "build-forecast")
         self._pending: dict[Request, Future[None]] = {}
         self._guard = threading.Lock()
@@ -41,7 +44,8 @@ class Forecast:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _announce(self, request: Request) -> None:
-        downloads = downloads_for(request, self._builder, self._task)
+        built = self._builder.has_built(request)
+        downloads = downloads_for(request, self._installer, self._task, built=built)
         with self._guard:
             for download in downloads:
                 if download.what not in self._announced:

@@ -9,6 +9,9 @@ class Observer:
     def activity(self, subject: str, doing: str | None) -> None:
         """Some work has begun or moved on; or, with None, has ended."""
 
+    def running(self, subject: str, number: int, total: int) -> None:
+        """A script has been started, for that run of at most `total`. `activity` tells its end."""
+
     def finished(self, result: Result) -> None:
         """A cell has its result."""
 

@@ -1,13 +1,13 @@
-"""Programs that are needed beside the runtimes, such as git and bubblewrap: the machine's, or conda-forge's."""
+"""Programs beside the runtimes, such as bubblewrap: the machine's, or else conda-forge's."""
 
 import shutil
 import sys
 from pathlib import Path
 
+from orchestrator.envs import conda
 from orchestrator.envs.cache import Cache, Facts
 from orchestrator.envs.model import Download
-from orchestrator.envs.runtimes.conda import CondaForge
-from orchestrator.envs.runtimes.finder import source_order
+from orchestrator.envs.runtimes.sources import source_order
 from orchestrator.process import sandbox
 from orchestrator.support.errors import EnvError
 from orchestrator.support.files import digest
@@ -19,13 +19,11 @@ KIND = "programs"
 
 def from_conda_forge(program: str, packages: tuple[str, ...], cache: Cache, task: Task) -> Path:
     """A program of these packages. They go in the cache, so that nothing needs root."""
-    source = CondaForge(cache)
 
     def build(folder: Path) -> Facts:
-        task.say(
-            f"downloading {Download(f'{packages[0]} ({source.name})', source.size_of(packages, task))}"
-        )
-        source.install(packages, folder, task)
+        download = Download(f"{packages[0]} ({conda.NAME})", conda.size_of(packages, cache, task))
+        task.say(f"downloading {download}")
+        conda.install(packages, folder, cache, task)
         return {}
 
     folder, _ = cache.ensure(
@@ -38,13 +36,13 @@ def find(program: str, package: str, cache: Cache, task: Task) -> Path:
     """The program on PATH, or else conda-forge's. Raises EnvError."""
     if installed := shutil.which(program):
         return Path(installed)
-    if CondaForge.name not in source_order():
-        reason = f"it is not on PATH, and REPRO_RUNTIME_SOURCES leaves out {CondaForge.name}"
+    if conda.NAME not in source_order():
+        reason = f"it is not on PATH, and REPRO_RUNTIME_SOURCES leaves out {conda.NAME}"
         raise EnvError(Cause.UNAVAILABLE, f"this needs {package}, but {reason}")
     try:
         return from_conda_forge(program, (package,), cache, task)
     except EnvError as error:
-        problem = f"this needs {package}, which is not on PATH; at {CondaForge.name}, {error}"
+        problem = f"this needs {package}, which is not on PATH; at {conda.NAME}, {error}"
         raise EnvError(error.cause, problem, error.output) from None
 
 

@@ -11,13 +11,15 @@ from pathlib import Path
 
 from orchestrator.envs import leases
 from orchestrator.envs.cache import READY
+from orchestrator.support.vocabulary import Language
 
+_DEPOTS = tuple(f"{language}-depot" for language in Language)
+"""Packages that a language's environments share. Each of these is a single entry."""
 KINDS = (
     "tmp",
     "downloads",
-    "python-envs",
-    "julia-envs",
-    "julia-depot",
+    *(f"{language}-envs" for language in Language),
+    *_DEPOTS,
     "runtimes",
     "programs",
     "git",
@@ -51,7 +53,7 @@ def _files(folder: Path) -> Iterator[tuple[int, int]]:
 def entries(home: Path) -> list[Entry]:
     found = []
     for kind in KINDS:
-        for folder in home.glob(kind if kind == "julia-depot" else f"{kind}/*"):
+        for folder in home.glob(kind if kind in _DEPOTS else f"{kind}/*"):
             with contextlib.suppress(OSError):
                 found.append(
                     Entry(

@@ -1,106 +1,79 @@
-"""Which runtimes, servers and tools are usable from this machine, and what to do about the rest."""
+"""`doctor`: which runtimes, servers and tools are usable here, and what to do about the rest."""
 
 import shutil
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 from packaging.version import Version
 
-from orchestrator.envs.builder import Builder
-from orchestrator.envs.git import Repository
+from orchestrator.envs import programs
+from orchestrator.envs.cache import Cache
+from orchestrator.envs.installer import Installer
 from orchestrator.envs.runtimes import installed
+from orchestrator.envs.runtimes.sources import Sources
+from orchestrator.envs.toolchain import HealthCheck
 from orchestrator.support.errors import EnvError
+from orchestrator.support.files import home
 from orchestrator.support.task import Task
-from orchestrator.support.text import redact
 from orchestrator.support.vocabulary import Cause, Language
+from orchestrator.versions.releases import LATEST
 
-_RUNTIME_REMEDY = "Another source may serve. JULIAUP_SERVER, UV_PYTHON_INSTALL_MIRROR and REPRO_CONDA_CHANNEL name mirrors"
+_RUNTIME_REMEDY = (
+    "Another source may serve. "
+    "JULIAUP_SERVER, UV_PYTHON_INSTALL_MIRROR and REPRO_CONDA_CHANNEL name mirrors"
+)
 
 
 @dataclass(frozen=True)
-class Check:
+class Health:
     subject: str
     usable: bool
     finding: str
 
 
-def _cache(builder: Builder, _: Task) -> str:
-    with builder.cache.scratch() as folder:
-        return f"{builder.cache.home}, {shutil.disk_usage(folder).free / 1e9:.1f} GB free"
+def examine(task: Task) -> list[Health]:
+    def carry_out(check: HealthCheck) -> Health:
+        try:
+            return Health(check.subject, True, check.look(task))
+        except (EnvError, OSError) as error:
+            return Health(check.subject, False, f"{error}. {check.remedy}")
+
+    checks = _checks(Installer(Cache(home())))
+    with ThreadPoolExecutor(len(checks), "build") as pool:
+        return list(pool.map(carry_out, checks))
 
 
-def _runtimes(source: str, language: Language, builder: Builder, task: Task) -> str:
-    versions = sorted(builder.runtimes.listing(source, language, task), key=Version)
+def _checks(installer: Installer) -> list[HealthCheck]:
+    cache, sources = installer.cache, installer.runtimes.sources
+    writable = "Point REPRO_HOME at a folder that can be written to"
+    checks = [HealthCheck("cache", partial(_cache, cache), writable)]
+    for language in Language:
+        for source in sources.order:
+            look = partial(_runtimes, sources, source, language)
+            checks.append(HealthCheck(f"{language}: {source}", look, _RUNTIME_REMEDY))
+    for language in Language:
+        at_hand = partial(installer.runtimes.at_hand, language, LATEST)
+        checks += installer.ecosystem(language).health_checks(at_hand)
+    optional = "Only --sandbox and `sandbox = true` need it"
+    return [*checks, HealthCheck("sandbox", partial(_sandbox, cache), optional)]
+
+
+def _cache(cache: Cache, _: Task) -> str:
+    with cache.scratch() as folder:
+        return f"{cache.home}, {shutil.disk_usage(folder).free / 1e9:.1f} GB free"
+
+
+def _runtimes(sources: Sources, source: str, language: Language, task: Task) -> str:
+    versions = sorted(sources.listing(source, language, task), key=Version)
     if not versions:
         raise EnvError(Cause.UNAVAILABLE, "none found")
     if source == installed.NAME:
         return ", ".join(versions)
     span = f"{len(versions)} versions, {versions[0]} to {versions[-1]}"
-    return span + (
-        " (uv's own list; no download was tried)"
-        if (source, language) == ("official", "python")
-        else ""
-    )
+    caveat = sources.remote(language)[source].caveat
+    return f"{span} ({caveat})" if caveat else span
 
 
-def _index(builder: Builder, task: Task) -> str:
-    try:
-        builder.ecosystems[Language.PYTHON].released("pip", "24.0", task)
-    except EnvError as error:
-        if "has no package" in str(error):
-            return "answers, but does not mirror the public packages"
-        raise
-    return "answers, with release dates"
-
-
-def _registry(builder: Builder, task: Task) -> str:
-    Repository(builder.julia.registry.url, builder.cache).check_reachable(task)
-    return f"{redact(builder.julia.registry.url)} answers"
-
-
-def _package_server(builder: Builder, task: Task) -> str:
-    server = builder.package_server(task)
-    if server is None:
-        return "not checked: Julia supplies its address, and there is no Julia here yet"
-    return (
-        f"{redact(server)} answers"
-        if server
-        else "turned off; packages come from their repositories"
-    )
-
-
-def _sandbox(builder: Builder, task: Task) -> str:
-    return f"{builder.bubblewrap(task)} works"
-
-
-def examine(builder: Builder, task: Task) -> list[Check]:
-    def check(subject: str, look: Callable[[Builder, Task], str], remedy: str) -> Check:
-        try:
-            return Check(subject, True, look(builder, task))
-        except (EnvError, OSError) as error:
-            return Check(subject, False, f"{error}. {remedy}")
-
-    checks: list[tuple[str, Callable[[Builder, Task], str], str]] = [
-        ("cache", _cache, "Point REPRO_HOME at a folder that can be written to"),
-        *(
-            (f"{language}: {source}", partial(_runtimes, source, language), _RUNTIME_REMEDY)
-            for language in Language
-            for source in builder.runtimes.order
-        ),
-        (
-            "Python index",
-            _index,
-            "Check the proxy, or set UV_DEFAULT_INDEX to a mirror that has upload times",
-        ),
-        (
-            "Julia registry",
-            _registry,
-            "Julia packages need it; set REPRO_JULIA_REGISTRY to a git mirror",
-        ),
-        ("Julia package server", _package_server, "Set JULIA_PKG_SERVER to a mirror"),
-        ("sandbox", _sandbox, "Only --sandbox and `sandbox = true` need it"),
-    ]
-    with ThreadPoolExecutor(len(checks), "build") as pool:
-        return list(pool.map(lambda row: check(*row), checks))
+def _sandbox(cache: Cache, task: Task) -> str:
+    return f"{programs.bubblewrap(cache, task)} works"

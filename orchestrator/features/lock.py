@@ -1,52 +1,62 @@
-"""`repro lock`: writing down what a case resolves to."""
+"""`lock`: writing down what a case resolves to."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.envs.builder import Builder
+from orchestrator.engine.engine import Engine
+from orchestrator.envs.installer import Installer
 from orchestrator.envs.model import PLATFORM
+from orchestrator.languages import definition_of
+from orchestrator.languages.side import Side
 from orchestrator.spec import locks
-from orchestrator.spec.case import Case
-from orchestrator.spec.request import Side
+from orchestrator.spec.case import Case, load_case
+from orchestrator.spec.catalog import case_folders
+from orchestrator.support.errors import SpecError
 from orchestrator.support.files import write_whole
 from orchestrator.support.task import Task
-from orchestrator.support.vocabulary import Language
 from orchestrator.versions.releases import minor_of
 
 
-def _shares_project(side: Side, others: Iterable[Case]) -> bool:
-    sides = (
-        each for case in others if case.project == side.project for each in locks.own_sides(case)
-    )
-    return any(each.project and locks.inputs_of(each) != locks.inputs_of(side) for each in sides)
+def lock(engine: Engine, case: Case, runtimes: Mapping[str, str]) -> list[Path]:
+    """Lock for `runtimes`; or else for the case's own, and renew the other locks that it has."""
+    written = []
+    with engine.task(case.name) as task:
+        for side in locks.own_sides(case):
+            for version in _runtime_versions(side, runtimes):
+                written.append(_write(case, replace(side, runtime=version), engine.installer, task))
+    return written
 
 
-def lock_case(
-    case: Case, runtimes: Mapping[str, str], others: Iterable[Case], builder: Builder, task: Task
-) -> Iterator[Path]:
-    """Write the lock for the case's runtime, or for those in `runtimes`, and renew the locks that it has already."""
-    for own in locks.own_sides(case):
-        if not own.own:
-            continue
-        first = runtimes.get(own.language, own.runtime)
-        rest = (
-            []
-            if own.language in runtimes
-            else [m for m in locks.locks_of(own) if m != minor_of(first)]
-        )
-        for version in (first, *rest):
-            side = replace(own, runtime=version)
-            runtime = builder.runtime(side, task)
-            resolution = builder.resolver(side, runtime, task).resolve(side, renew=True)
-            minor = minor_of(runtime.version)
-            # A Manifest serves every platform, but Python's dependencies differ between them.
-            facts = {"platform": PLATFORM} if side.language is Language.PYTHON else {}
-            path = locks.destination(side, minor, shared=_shares_project(side, others))
-            write_whole(
-                path,
-                locks.render(
-                    side, minor, resolution.lock, resolved_as_of=resolution.as_of, **facts
-                ),
-            )
-            yield path
+def _runtime_versions(side: Side, runtimes: Mapping[str, str]) -> list[str]:
+    if not side.own:
+        return []
+    if side.language in runtimes:
+        return [runtimes[side.language]]
+    others = (minor for minor in locks.locks_of(side) if minor != minor_of(side.runtime))
+    return [side.runtime, *others]
+
+
+def _write(case: Case, side: Side, installer: Installer, task: Task) -> Path:
+    runtime = installer.runtime(side, task)
+    resolution = installer.resolver(side, runtime, task).resolve(side, renew=True)
+    minor, lock_format = minor_of(runtime.version), definition_of(side.language).locks
+    facts: dict[str, object] = {"resolved_as_of": resolution.as_of}
+    if not lock_format.portable:
+        facts["platform"] = PLATFORM
+    inputs = locks.inputs_of(side)
+    shared = any(locks.inputs_of(other) != inputs for other in _users_of_project(case))
+    path = lock_format.destination(side, minor, locks.locks_of(side).get(minor), shared=shared)
+    write_whole(path, locks.render(side, minor, resolution.lock, **facts))
+    return path
+
+
+def _users_of_project(case: Case) -> Iterator[Side]:
+    """The sides that have the case's project, of it and of the cases beside it."""
+    if case.project is None:
+        return
+    for folder in case_folders(case.folder.parent):
+        with contextlib.suppress(SpecError):
+            sides = locks.own_sides(load_case(folder))
+            yield from (side for side in sides if side.project == case.project)

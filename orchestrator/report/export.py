@@ -4,11 +4,11 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from orchestrator.features.export.package import Exported
+from orchestrator.features.export.exporting import Exported
 from orchestrator.report import words
 from orchestrator.report.markdown import escape, fenced
 from orchestrator.store.result import Result
-from orchestrator.support.vocabulary import Language, Outcome, Verdict
+from orchestrator.support.vocabulary import Outcome, Verdict
 
 
 def _code(text: str, language: str) -> str:
@@ -24,8 +24,10 @@ def _seen(result: Result) -> Iterator[str]:
     if result.url and re.fullmatch(r"https?://[^\s<>]+", result.url):
         yield f"Reported at <{words.printable(result.url)}>."
     if result.verdict is not Verdict.REPRODUCED:
-        yield f"**This run did not reproduce the bug: its verdict is {result.verdict}.** {escape(result.detail or '')}"
-    yield f"{escape(words.pinned(result))}, on {escape(result.platform)}: {escape(words.what_happened(result))}."
+        warning = f"**This run did not reproduce the bug: its verdict is {result.verdict}.**"
+        yield f"{warning} {escape(result.detail or '')}"
+    where = f"{escape(words.pinned(result))}, on {escape(result.platform)}"
+    yield f"{where}: {escape(words.what_happened(result))}."
     if result.signature:
         yield f"Outcome `{result.outcome}`, with this signature:"
         yield fenced(result.signature)
@@ -36,13 +38,10 @@ def _seen(result: Result) -> Iterator[str]:
 
 def _how(main: Exported) -> Iterator[str]:
     cell, result = main.cell, main.result
-    needs = {
-        Language.JULIA: f"Julia {result.versions.get(Language.JULIA)} as `julia`",
-        Language.PYTHON: "`uv`",
-    }
+    assert main.bundle is not None
     yield "## To reproduce"
-    yield f"With {' and '.join(text for name, text in needs.items() if name in result.runtimes)}, in this folder:"
-    yield _code("\n".join(main.commands), "sh")
+    yield f"With {' and '.join(main.bundle.needs)}, in this folder:"
+    yield _code("\n".join(main.bundle.commands), "sh")
     if cell.repeat > 1:
         yield f"The failure does not come every time: try up to {cell.repeat:,} runs."
     if result.outcome is Outcome.TIMEOUT:
@@ -55,7 +54,7 @@ def _how(main: Exported) -> Iterator[str]:
 
 def _variants(exported: Sequence[Exported]) -> Iterator[str]:
     def row(result: Result) -> list[str]:
-        name = result.variant + " (control)" * result.control
+        name = f"{result.variant} (control)" if result.control else result.variant
         seen = result.signature or result.detail or ""
         return [name, result.moved, words.standing(result), words.what_happened(result), seen]
 
@@ -65,9 +64,11 @@ def _variants(exported: Sequence[Exported]) -> Iterator[str]:
         *(row(each.result) for each in exported),
     )
     for each in exported[1:]:
-        if each.folder:
+        if each.bundle:
             yield f"To run {escape(each.result.variant)}:"
-            yield _code("\n".join([f"cd {shlex.quote(str(each.folder))}", *each.commands]), "sh")
+            yield _code(
+                "\n".join([f"cd {shlex.quote(str(each.folder))}", *each.bundle.commands]), "sh"
+            )
 
 
 def _versions(result: Result) -> Iterator[str]:

@@ -66,10 +66,17 @@ class Progress(Observer):
     def activity(self, subject: str, doing: str | None) -> None:
         if doing is None:
             self._active.pop(subject, None)
-            return
-        before, since = self._active.get(subject, ("", time.monotonic()))
+        else:
+            self._show(subject, doing, worth_a_line=True)
+
+    def running(self, subject: str, number: int, total: int) -> None:
+        doing = f"running {number} of {total}" if total > 1 else "running"
+        self._show(subject, doing, worth_a_line=number == 1)
+
+    def _show(self, subject: str, doing: str, *, worth_a_line: bool) -> None:
+        _, since = self._active.get(subject, ("", time.monotonic()))
         self._active[subject] = doing, since
-        if not self._live and not (before and re.match(r"running \d", doing)):
+        if worth_a_line and not self._live:
             say(self._console, words.one_line(f"... {_brief(subject)}: {doing}"))
 
     def finished(self, result: Result) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from orchestrator.features.reduce.reduction import Summary
+from orchestrator.features.reduce.reduction import Reduced
 from orchestrator.report import words
 from orchestrator.report.progress import Progress
 from orchestrator.store.result import Result
@@ -11,17 +11,17 @@ from orchestrator.store.result import Result
 class QuietProgress(Progress):
     """Most candidates are meant to miss the bug, so their verdicts would only alarm."""
 
-    def activity(self, subject: str, doing: str | None) -> None:
-        if not (doing or "").startswith("running"):
-            super().activity(subject, doing)
+    def running(self, subject: str, number: int, total: int) -> None:
+        pass
 
     def finished(self, result: Result) -> None:
         pass
 
 
-def describe(summary: Summary, out: str) -> Iterator[str]:
+def describe(summary: Reduced, out: str) -> Iterator[str]:
     lines = f"{summary.lines_before:,} -> {words.plural(summary.lines_after, 'line')}"
-    yield f"{summary.case}/{summary.variant}: {lines} in {words.plural(summary.runs, 'run')}, written to {out}"
+    runs = words.plural(summary.runs, "run")
+    yield f"{summary.case}/{summary.variant}: {lines} in {runs}, written to {out}"
     yield f"still {summary.outcome}: {summary.signature}"
     if summary.dropped:
         kept = ", ".join(f"{name} {version}" for name, version in summary.packages.items())

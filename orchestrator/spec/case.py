@@ -7,11 +7,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from orchestrator.languages import definition_of
+from orchestrator.languages.side import Project
 from orchestrator.spec import checks, faults
 from orchestrator.spec.models import BASE, CaseSpec, Variant
-from orchestrator.spec.project import Project, find_project, read_toml
-from orchestrator.spec.versions import make_pin, parse_requirement
 from orchestrator.support.errors import Fault, SpecError
+from orchestrator.support.toml import read_toml
 from orchestrator.support.vocabulary import Language
 from orchestrator.versions.pins import Pin
 
@@ -41,22 +42,22 @@ class Case:
 
     @property
     def languages(self) -> tuple[Language, ...]:
-        return tuple(language for language in Language if getattr(self.spec, language))
+        return tuple(language for language in Language if self.spec.table_of(language))
 
     def pins(self, language: Language) -> tuple[Pin, ...]:
-        """The packages that the case names in one language, those of its Julia project included."""
-        if language is Language.PYTHON:
-            return (
-                tuple(map(parse_requirement, self.spec.python.packages)) if self.spec.python else ()
-            )
-        packages = self.spec.julia.packages if self.spec.julia else {}
-        pins = {pin.key: pin for pin in (self.project.pins if self.project else ())}
-        for pin in (make_pin(language, name, version) for name, version in packages.items()):
-            pins[pin.key] = pins.get(pin.key, pin).moved_to(pin)
-        return tuple(pins.values())
+        """The packages that the case names in one language, those of its project included."""
+        table = self.spec.table_of(language)
+        return table.pins(self.project_of(language)) if table else ()
+
+    def project_of(self, language: Language) -> Project | None:
+        table = self.spec.table_of(language)
+        return self.project if table and table.names_project() else None
 
     def files(self) -> Iterator[Path]:
-        """The files that a script may use, relative to the folder. Links that leave the cases folder are left out."""
+        """The files that a script may use, relative to the folder.
+
+        Links that leave the cases folder are left out.
+        """
         boundary = self.folder.resolve().parent
         for parent, folders, names in os.walk(self.folder):
             folders[:] = sorted(
@@ -79,9 +80,9 @@ def load_case(folder: Path) -> Case:
         found += faults.explain(file, raw, error)
     try:
         found += (Fault(file, key, problem) for key, problem in checks.check(raw, folder))
-        julia = raw.get("julia")
-        if isinstance(julia, dict) and isinstance(julia.get("project"), str):
-            project = find_project(julia["project"], file)
+        for language in Language:
+            if isinstance(table := raw.get(language), dict):
+                project = project or definition_of(language).find_project(table, file)
     except SpecError as error:
         found += error.faults
     except (OSError, UnicodeError) as error:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from orchestrator.languages import juliacall, language_of_script
 from orchestrator.spec.case import Case
-from orchestrator.spec.checks import LANGUAGE_OF, apply_edits, read_script
-from orchestrator.spec.models import BASE, Correct, Symptom
+from orchestrator.spec.models import BASE, Correct, Symptom, Variant
 from orchestrator.spec.request import Request, declared_in, make_request
-from orchestrator.spec.versions import clean_move
+from orchestrator.spec.scripts import apply_edits, read_script
 from orchestrator.support.errors import UsageError, did_you_mean
 from orchestrator.support.vocabulary import Deps, Driver, Expect, Language
 from orchestrator.versions.dates import DATE
@@ -49,11 +49,11 @@ class Cell:
     controls: tuple["Cell", ...] = field(default=(), repr=False)
     """The cells that must be correct before this one is run."""
     trial: str = ""
-    """Tells apart cells that are otherwise identical, so that one's result does not stand in for the other's."""
+    """Tells apart cells that are otherwise identical, so that neither stands in for the other."""
 
     @property
     def language(self) -> Language:
-        return LANGUAGE_OF[self.script[-3:]]
+        return _language_of(self.script)
 
     @property
     def label(self) -> str:
@@ -69,17 +69,6 @@ class Cell:
         return spec.expect
 
 
-def parse_move(text: str) -> tuple[str, str]:
-    """One `--with NAME=VERSION`."""
-    name, equals, version = text.partition("=")
-    try:
-        if not equals:
-            raise ValueError("write it as NAME=VERSION")
-        return clean_move(name.strip(), version)
-    except ValueError as error:
-        raise UsageError(f"--with {text}: {error}") from None
-
-
 def make_cell(
     case: Case,
     variant: str = BASE,
@@ -87,7 +76,7 @@ def make_cell(
     deps: Deps = Deps.ERA,
     repeat: int | None = None,
 ) -> Cell:
-    """One cell, with its controls. `repeat` is `--repeat`: that many runs, all made. Controls keep their own."""
+    """One cell, with its controls. `repeat` is that many runs, all made; controls keep theirs."""
     variants = case.variants
     if variant not in variants:
         raise UsageError(f"{case.name} has no variant {variant!r}{did_you_mean(variant, variants)}")
@@ -95,7 +84,7 @@ def make_cell(
     if cell.control:
         return cell
     controls = tuple(
-        _inherit(case, name, dict(cell.moves), deps, embedded=cell.request.embedded)
+        _inherit(case, name, dict(cell.moves), deps, guards_embedded=cell.request.embedded)
         for name, other in variants.items()
         if other.control
     )
@@ -108,21 +97,37 @@ def _either(own: T | None, inherited: T) -> T:
     return inherited if own is None else own
 
 
+def _language_of(script: str) -> Language:
+    language = language_of_script(script)
+    assert language is not None
+    return language
+
+
+def _driver(case: Case, variant: Variant, language: Language, *, guards_embedded: bool) -> Driver:
+    if language is not juliacall.GUEST:
+        return Driver.PROCESS
+    # A control starts Julia as the cell that it guards does, or it would vouch for something else.
+    if guards_embedded:
+        return _either(variant.driver, Driver.JULIACALL)
+    return _either(variant.driver, juliacall.driver_of(case.spec.table_of(juliacall.GUEST)))
+
+
+def _merged(*tables: Mapping[str, str]) -> dict[str, str]:
+    """A later move of a name replaces an earlier one, in whatever spelling."""
+    by_key = {name_key(name): (name, version) for each in tables for name, version in each.items()}
+    return dict(by_key.values())
+
+
 def _inherit(
-    case: Case, name: str, moves: Mapping[str, str], deps: Deps, *, embedded: bool = False
+    case: Case, name: str, moves: Mapping[str, str], deps: Deps, *, guards_embedded: bool = False
 ) -> Cell:
     spec, variant = case.spec, case.variants[name]
     script = _either(variant.script, spec.script)
-    in_python = script.endswith(".py")
-    # A control starts Julia the way that the cell it guards does, or it would vouch for another environment.
-    usual = Driver.JULIACALL if embedded else spec.julia.driver if spec.julia else Driver.PROCESS
-    driver = Driver.PROCESS if in_python else _either(variant.driver, usual)
-    embedded = spec.julia is not None and (in_python or driver is Driver.JULIACALL)
-    merged = dict(
-        {
-            name_key(key): (key, value) for key, value in (*variant.moves.items(), *moves.items())
-        }.values()
-    )
+    language = _language_of(script)
+    driver = _driver(case, variant, language, guards_embedded=guards_embedded)
+    embedded = juliacall.GUEST in case.languages and juliacall.is_embedded(language, driver)
+    flagged = spec.table_of(juliacall.GUEST if embedded else language)
+    merged = _merged(variant.moves, moves)
     return Cell(
         case=case,
         case_name=case.name,
@@ -134,7 +139,7 @@ def _inherit(
         source=apply_edits(read_script(case.folder / script), variant.replace),
         args=_either(variant.args, spec.args),
         env=tuple(sorted({**spec.env, **variant.env}.items())),
-        flags=_either(variant.flags, spec.julia.flags if spec.julia else ()),
+        flags=_either(variant.flags, flagged.runtime_flags() if flagged else ()),
         driver=driver,
         timeout=_either(variant.timeout, spec.timeout),
         memory=_either(variant.memory, spec.memory),
@@ -148,7 +153,7 @@ def _inherit(
 
 
 def moves_by_case(cases: Sequence[Case], moves: Mapping[str, T]) -> dict[str, dict[str, T]]:
-    """Share `--with` out among cases, so that a Python package is not added to a Julia case or the reverse."""
+    """Share `--with` out among cases, so that no case gets a package of another language."""
     shares: dict[str, dict[str, T]] = {case.name: {} for case in cases}
     for name, value in moves.items():
         languages = set() if name == DATE else {declared_in(case, name) for case in cases} - {None}
@@ -161,13 +166,12 @@ def moves_by_case(cases: Sequence[Case], moves: Mapping[str, T]) -> dict[str, di
 
 
 def _languages(case: Case) -> set[Language]:
-    julia = case.spec.julia
-    drivers = (
-        {julia.driver, *(variant.driver for variant in case.spec.variants.values())}
-        if julia
-        else set()
-    )
-    return {*case.languages, *([Language.PYTHON] if Driver.JULIACALL in drivers else [])}
+    """Those of its tables, and the Python that it may embed Julia in."""
+    drivers = {variant.driver for variant in case.spec.variants.values()}
+    drivers.add(juliacall.driver_of(case.spec.table_of(juliacall.GUEST)))
+    if Driver.JULIACALL in drivers:
+        return {*case.languages, juliacall.HOST}
+    return set(case.languages)
 
 
 def check_variants(cases: Sequence[Case], variants: Iterable[str]) -> None:

@@ -7,12 +7,14 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from orchestrator.languages import definition_of
+from orchestrator.languages.table import Table
 from orchestrator.spec import models
 from orchestrator.support.errors import Fault, did_you_mean
+from orchestrator.support.vocabulary import Language
 
-_TABLES: dict[object, type[models.Table]] = {
-    "julia": models.JuliaTable,
-    "python": models.PythonTable,
+_TABLES: dict[object, type[Table]] = {
+    **{str(language): definition_of(language).table for language in sorted(Language)},
     "bug": models.Symptom,
     "correct": models.Correct,
     "known": models.Known,
@@ -50,22 +52,24 @@ def _key(raw: Any, location: tuple[int | str, ...]) -> str:
     return key.removeprefix(".")
 
 
-def _keys(table: type[models.Table]) -> list[str]:
+def _keys(table: type[Table]) -> list[str]:
     return [field.alias or name for name, field in table.model_fields.items()]
 
 
 def _unknown(location: tuple[int | str, ...]) -> str:
     *path, key = (step for step in location if isinstance(step, str))
     if len(path) == 2 and path[0] == models.VARIANTS:
-        table: type[models.Table] = models.Variant
+        table: type[Table] = models.Variant
     else:
         table = _TABLES[path[-1]] if path else models.CaseSpec
     if path and key in _keys(models.CaseSpec):
         return "unknown key here; it belongs at the top of the file, above the first [table]"
-    homes = [f"[{name}]" for name, other in _TABLES.items() if key in _keys(other)]
-    return "unknown key" + (
-        did_you_mean(key, _keys(table)) or (f"; it belongs in {homes[0]}" if homes else "")
-    )
+    if hint := did_you_mean(key, _keys(table)):
+        return f"unknown key{hint}"
+    for name, other in _TABLES.items():
+        if key in _keys(other):
+            return f"unknown key; it belongs in [{name}]"
+    return "unknown key"
 
 
 def _problem(error: ErrorDetails) -> str:
@@ -76,5 +80,6 @@ def _problem(error: ErrorDetails) -> str:
         return str(context["error"])
     if kind == "enum":
         choices = str(context["expected"]).split("'")[1::2]
-        return f"{error['input']!r} is not {context['expected']}{did_you_mean(str(error['input']), choices)}"
+        hint = did_you_mean(str(error["input"]), choices)
+        return f"{error['input']!r} is not {context['expected']}{hint}"
     return _WORDS.get(kind, error["msg"].replace("Input should", "must"))

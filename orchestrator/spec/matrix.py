@@ -5,16 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from orchestrator.spec.case import Case
-from orchestrator.spec.cells import (
-    Cell,
-    check_variants,
-    make_cell,
-    moves_by_case,
-    parse_move,
-    with_controls,
-)
+from orchestrator.spec.cells import Cell, check_variants, make_cell, moves_by_case, with_controls
 from orchestrator.spec.checks import MAX_CELLS
 from orchestrator.spec.models import VARIANTS
+from orchestrator.spec.moves import parse_move
 from orchestrator.spec.request import language_of
 from orchestrator.support.errors import UsageError
 from orchestrator.support.vocabulary import Deps

@@ -1,21 +1,26 @@
-"""The tables of case.toml. Each checks its own keys; `checks` looks across them and at the files."""
+"""The tables of case.toml. Each checks its own keys, and `checks` looks across them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StrictBool,
+    create_model,
+    model_validator,
+)
 from pydantic_core import InitErrorDetails, ValidationError
 
+from orchestrator.languages import definition_of
+from orchestrator.languages.julia.table import Flag
+from orchestrator.languages.table import LanguageTable, Name, Table, Text
 from orchestrator.spec import values as v
-from orchestrator.spec.versions import clean_move
-from orchestrator.support.vocabulary import Driver, Expect, Outcome
+from orchestrator.spec.moves import clean_move
+from orchestrator.support.vocabulary import Driver, Expect, Language, Outcome
 
 BASE = "base"
 VARIANTS = "variants"
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class Symptom(Table):
@@ -36,7 +41,7 @@ class Symptom(Table):
 class Known(Symptom):
     """Another failure that is no surprise."""
 
-    versions: Mapping[v.Name, v.Range] = Field(
+    versions: Mapping[Name, v.Range] = Field(
         {}, description="Where it is known; everywhere if left out."
     )
 
@@ -53,27 +58,6 @@ class Correct(Table):
     )
     rtol: v.Tolerance = 1e-6
     atol: v.Tolerance = 0
-
-
-class JuliaTable(Table):
-    version: v.JuliaVersion = Field(description='A release, a series such as "1.10", or "latest".')
-    project: v.Text | None = Field(
-        None, description="A folder in julia_envs/, or a path from the case."
-    )
-    packages: Mapping[v.Name, v.PackageVersion] = {}
-    as_of: v.Day | None = Field(
-        None, description="Unpinned packages resolve as of the end of this day, in UTC."
-    )
-    flags: tuple[v.Flag, ...] = ()
-    driver: Driver = Driver.PROCESS
-
-
-class PythonTable(Table):
-    version: v.PythonVersion = Field(description='A release, a series such as "3.11", or "latest".')
-    packages: tuple[v.PythonRequirement, ...] = ()
-    as_of: v.Day | None = Field(
-        None, description="Unpinned packages resolve as of the end of this day, in UTC."
-    )
 
 
 def _each_key(table: object, clean: Any) -> object:
@@ -106,7 +90,7 @@ def _axis(key: str, value: object) -> tuple[str, object]:
 
 Moves = Annotated[Mapping[str, str], BeforeValidator(lambda table: _each_key(table, clean_move))]
 Matrix = Annotated[
-    Mapping[str, tuple[v.Text, ...]], BeforeValidator(lambda table: _each_key(table, _axis))
+    Mapping[str, tuple[Text, ...]], BeforeValidator(lambda table: _each_key(table, _axis))
 ]
 Symptoms = Annotated[
     tuple[Symptom, ...],
@@ -118,13 +102,13 @@ Symptoms = Annotated[
 class Variant(Table):
     """A change to the case. `env` merges by key; any other key replaces the case's whole value."""
 
-    script: v.Text | None = None
-    replace: Mapping[v.Text, v.Text] = Field(
+    script: Text | None = None
+    replace: Mapping[Text, Text] = Field(
         {}, description="Edits to the script; each key must occur exactly once."
     )
-    args: tuple[v.Text, ...] | None = None
-    env: Mapping[v.Variable, v.Text] = {}
-    flags: tuple[v.Flag, ...] | None = None
+    args: tuple[Text, ...] | None = None
+    env: Mapping[v.Variable, Text] = {}
+    flags: tuple[Flag, ...] | None = None
     driver: Driver | None = None
     timeout: v.Duration | None = None
     memory: v.Size | None = None
@@ -138,14 +122,32 @@ class Variant(Table):
     moves: Moves = Field({}, alias="with", description="Packages to move or add.")
 
 
-class CaseSpec(Table):
+if TYPE_CHECKING:
+    from orchestrator.languages.julia.table import JuliaTable
+    from orchestrator.languages.python.table import PythonTable
+
+    class _LanguageTables(Table):
+        """What type checkers see of the model below."""
+
+        python: PythonTable | None = None
+        julia: JuliaTable | None = None
+
+else:
+    _LanguageTables = create_model(
+        "_LanguageTables",
+        __base__=Table,
+        **{str(each): (definition_of(each).table | None, None) for each in Language},
+    )
+
+
+class CaseSpec(_LanguageTables):
     """A bug report as a claim: this script, on these versions, fails in this way."""
 
-    title: Annotated[v.Text, Field(min_length=1)]
-    url: v.Text | None = None
+    title: Annotated[Text, Field(min_length=1)]
+    url: Text | None = None
     tags: tuple[v.Label, ...] = ()
-    script: v.Text = Field(description="A .jl or .py file in the case's folder.")
-    args: tuple[v.Text, ...] = ()
+    script: Text = Field(description="A .jl or .py file in the case's folder.")
+    args: tuple[Text, ...] = ()
     timeout: v.Duration = Field(
         600, description="The script's own time; never installing or precompiling."
     )
@@ -153,16 +155,14 @@ class CaseSpec(Table):
     repeat: v.Repeat = Field(
         1, description="For a flaky bug: the most runs to try. Stops at the first hit."
     )
-    env: Mapping[v.Variable, v.Text] = {}
+    env: Mapping[v.Variable, Text] = {}
     sandbox: StrictBool = Field(
         False, description="Run the scripts under bubblewrap, or not at all."
     )
     expect: Expect = Expect.BUG
-    affects: Mapping[v.Name, v.Range] = Field(
+    affects: Mapping[Name, v.Range] = Field(
         {}, description="The bug is expected inside these ranges only."
     )
-    julia: JuliaTable | None = None
-    python: PythonTable | None = None
     bug: Symptoms
     correct: Correct | None = None
     variants: Mapping[v.Label, Variant] = {}
@@ -172,3 +172,7 @@ class CaseSpec(Table):
     matrix: Annotated[
         tuple[Matrix, ...], BeforeValidator(v.as_list, json_schema_input_type=Matrix | list[Matrix])
     ] = ()
+
+    def table_of(self, language: Language) -> LanguageTable | None:
+        table: LanguageTable | None = getattr(self, language)
+        return table

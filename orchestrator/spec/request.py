@@ -3,77 +3,40 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 
+from orchestrator.languages import definition_of, juliacall, language_of_script
+from orchestrator.languages.side import Side
 from orchestrator.spec.case import Case
-from orchestrator.spec.project import Project
-from orchestrator.spec.versions import make_pin
 from orchestrator.support.vocabulary import Deps, Language
 from orchestrator.versions.dates import DATE
 from orchestrator.versions.names import name_key
 from orchestrator.versions.pins import Pin
 from orchestrator.versions.releases import ANY, parse_version
 
-DEFAULT_PYTHON = "3.12"
-"""The Python that embeds Julia when a case has no [python] table."""
-JULIACALL = "juliacall"
-
-
-@dataclass(frozen=True)
-class Side:
-    """One language's half of a request."""
-
-    language: Language
-    runtime: str
-    own: tuple[Pin, ...] = ()
-    """The packages that the case names."""
-    moves: tuple[Pin, ...] = ()
-    """Packages that are moved or added. A move to the version that the case already pins is none."""
-    as_of: date | None = None
-    on: date | None = None
-    """A date from `with`, which overrules both `as_of` and `deps`."""
-    deps: Deps = Deps.ERA
-    project: Project | None = None
-    folder: Path | None = None
-    """The case's folder, where its locks are."""
-
-    @property
-    def pins(self) -> tuple[Pin, ...]:
-        moves = {pin.key: pin for pin in self.moves}
-        kept = [pin.moved_to(moves[pin.key]) if pin.key in moves else pin for pin in self.own]
-        named = {pin.key for pin in self.own}
-        return (*kept, *(pin for pin in self.moves if pin.key not in named))
-
-    @property
-    def moved(self) -> bool:
-        """Whether a version was changed. Adding a package at `*` changes none."""
-        own = {pin.key for pin in self.own}
-        return any(pin.version != ANY or pin.within or pin.key in own for pin in self.moves)
-
 
 @dataclass(frozen=True)
 class Request:
-    python: Side | None
-    julia: Side | None
+    sides: tuple[Side, ...]
     embedded: bool = False
     """Whether Python starts Julia through juliacall."""
 
-    @property
-    def sides(self) -> tuple[Side, ...]:
-        return tuple(side for side in (self.python, self.julia) if side)
+    def side(self, language: Language) -> Side:
+        return next(side for side in self.sides if side.language is language)
 
     @property
-    def uses_pkg(self) -> bool:
-        return bool(self.julia and (self.julia.pins or self.embedded))
+    def compiles_packages(self) -> bool:
+        """Whether its build can take minutes, and so must wait for its turn."""
+        with_packages = (side for side in self.sides if side.pins or self.embedded)
+        return any(definition_of(side.language).compiles_packages for side in with_packages)
 
     @property
     def asked(self) -> dict[str, str]:
-        """The versions that are asked for, which is all that is known until the environment is built."""
-        pins = {
-            pin.name: pin.version for side in self.sides for pin in side.pins if pin.version != ANY
-        }
-        runtimes = {str(side.language): side.runtime for side in self.sides}
-        return runtimes | pins | runtimes
+        """The versions that are asked for, the runtimes first. Only a build can say more."""
+        versions = {str(side.language): side.runtime for side in self.sides}
+        runtimes = versions.copy()
+        for side in self.sides:
+            versions |= {pin.name: pin.version for pin in side.pins if pin.version != ANY}
+        return versions | runtimes
 
     def __str__(self) -> str:
         return ", ".join(f"{name} {version}" for name, version in self.asked.items())
@@ -85,45 +48,48 @@ def declared_in(case: Case, name: str) -> Language | None:
     if prefix or bare in tuple(Language):
         return Language(prefix or bare)
     key = name_key(bare)
-    if key == JULIACALL and case.spec.julia:
-        return Language.PYTHON
-    return next(
-        (each for each in case.languages if any(pin.key == key for pin in case.pins(each))), None
-    )
+    if key == juliacall.JULIACALL and juliacall.GUEST in case.languages:
+        return juliacall.HOST
+    for language in case.languages:
+        if any(pin.key == key for pin in case.pins(language)):
+            return language
+    return None
 
 
 def language_of(case: Case, name: str) -> Language:
     """Whose package a name is: the table that names it, else the language of the case's script."""
-    return declared_in(case, name) or (
-        Language.JULIA if case.spec.script.endswith(".jl") else Language.PYTHON
-    )
+    language = declared_in(case, name) or language_of_script(case.spec.script)
+    assert language is not None
+    return language
 
 
 def make_request(case: Case, moves: Mapping[str, str], deps: Deps, *, embedded: bool) -> Request:
-    def side(language: Language) -> Side | None:
-        table = case.spec.python if language is Language.PYTHON else case.spec.julia
-        if table is None and not embedded:
-            return None
-        own = case.pins(language)
-        wanted = (
-            make_pin(language, name.rpartition(":")[2], version)
-            for name, version in moves.items()
-            if name not in (DATE, *Language) and language_of(case, name) is language
-        )
-        changes = _changes(own, wanted)
-        return Side(
-            language,
-            moves.get(language, table.version if table else DEFAULT_PYTHON),
-            own,
-            changes,
-            table.as_of if table else None,
-            date.fromisoformat(moves[DATE]) if DATE in moves else None,
-            deps if changes or deps is Deps.LATEST else Deps.ERA,
-            case.project if language is Language.JULIA else None,
-            case.folder if own else None,
-        )
+    needed = {*case.languages, juliacall.HOST} if embedded else case.languages
+    sides = (_side(case, language, moves, deps) for language in Language if language in needed)
+    return Request(tuple(sides), embedded)
 
-    return Request(side(Language.PYTHON), side(Language.JULIA), embedded)
+
+def _side(case: Case, language: Language, moves: Mapping[str, str], deps: Deps) -> Side:
+    table, own = case.spec.table_of(language), case.pins(language)
+    wanted = [
+        definition_of(language).make_pin(name.rpartition(":")[2], version)
+        for name, version in moves.items()
+        if name not in (DATE, *Language) and language_of(case, name) is language
+    ]
+    changes = _changes(own, wanted)
+    if not changes and deps is not Deps.LATEST:
+        deps = Deps.ERA
+    return Side(
+        language=language,
+        runtime=moves.get(language, table.version if table else juliacall.DEFAULT_PYTHON),
+        own=own,
+        moves=changes,
+        as_of=table.as_of if table else None,
+        on=date.fromisoformat(moves[DATE]) if DATE in moves else None,
+        deps=deps,
+        project=case.project_of(language),
+        folder=case.folder if own else None,
+    )
 
 
 def _changes(own: Iterable[Pin], wanted: Iterable[Pin]) -> tuple[Pin, ...]:

@@ -3,19 +3,13 @@
 import math
 import re
 import warnings
-from datetime import date
-from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
 
-from orchestrator.spec.versions import clean_runtime, parse_requirement
 from orchestrator.support.errors import did_you_mean
-from orchestrator.support.vocabulary import Language, Outcome
-from orchestrator.versions.dates import clean_date
-from orchestrator.versions.names import check_name
+from orchestrator.support.vocabulary import Outcome
 from orchestrator.versions.releases import parse_range
-from orchestrator.versions.sources import clean_version
 
 MAX_REPEAT = 100_000
 FAILURES = tuple(
@@ -33,19 +27,25 @@ _AMOUNT = r"(\d+(?:\.\d+)?)\s*([a-z]*)\s*"
 
 def _quantity(value: object, units: dict[str, Any], example: str) -> float:
     total = 0.0
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        total = float(min(value, 1e18)) if value != math.inf else 0
-    elif isinstance(value, str) and re.fullmatch(
-        r"[\d. a-z]{1,40}", text := value.strip().casefold()
-    ):
-        parts = re.findall(_AMOUNT, text)
-        if not re.sub(_AMOUNT, "", text) and all(
-            unit in units or (not unit and len(parts) == 1) for _, unit in parts
-        ):
-            total = sum(float(amount) * units.get(unit, 1) for amount, unit in parts)
+    if isinstance(value, str):
+        total = _sum_of_amounts(value.strip().casefold(), units)
+    elif isinstance(value, int | float) and not isinstance(value, bool) and value != math.inf:
+        total = float(min(value, 1e18))
     if not total > 0:
         raise ValueError(f"{value!r} is not {example}")
     return total
+
+
+def _sum_of_amounts(text: str, units: dict[str, Any]) -> float:
+    """Of a text such as "1h30m"; 0 if it is not one. An amount that stands alone needs no unit."""
+    if not re.fullmatch(r"[\d. a-z]{1,40}", text) or re.sub(_AMOUNT, "", text):
+        return 0
+    parts = re.findall(_AMOUNT, text)
+    if len(parts) == 1:
+        units = {**units, "": 1}
+    if any(unit not in units for _, unit in parts):
+        return 0
+    return float(sum(float(amount) * units[unit] for amount, unit in parts))
 
 
 def parse_duration(value: object) -> float:
@@ -86,17 +86,6 @@ def _checked_range(text: str) -> str:
     return text
 
 
-def _checked_requirement(text: str) -> str:
-    parse_requirement(text)
-    return text
-
-
-def _no_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("must not contain a NUL character")
-    return text
-
-
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name):
         raise ValueError(f"{name!r} is not the name of an environment variable")
@@ -111,33 +100,15 @@ def _label(name: str) -> str:
     return name
 
 
-def _flag(text: str) -> str:
-    if not re.fullmatch(r"--?[A-Za-z][^\0]*", text):
-        raise ValueError(
-            f'{text!r} is not a Julia option; write an option and its value as one, as in "--threads=2"'
-        )
-    if re.match(r"(--(project|eval|print|startup-file|version|help|interactive)\b|-[eEvhi])", text):
-        raise ValueError(f"{text!r} would change what is run, or in which environment")
-    return text
-
-
 def as_list(value: object) -> object:
     """Let one table or one value stand for a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[StrictStr, AfterValidator(_no_nul)]
 Label = Annotated[StrictStr, AfterValidator(_label)]
 Variable = Annotated[StrictStr, AfterValidator(_variable)]
-Flag = Annotated[StrictStr, AfterValidator(_flag)]
 Regex = Annotated[StrictStr, AfterValidator(_regex)]
-Name = Annotated[StrictStr, AfterValidator(check_name)]
 Range = Annotated[StrictStr, AfterValidator(_checked_range)]
-PythonRequirement = Annotated[StrictStr, AfterValidator(_checked_requirement)]
-PackageVersion = Annotated[str, BeforeValidator(clean_version)]
-PythonVersion = Annotated[str, BeforeValidator(partial(clean_runtime, Language.PYTHON))]
-JuliaVersion = Annotated[str, BeforeValidator(partial(clean_runtime, Language.JULIA))]
-Day = Annotated[date, BeforeValidator(clean_date)]
 Duration = Annotated[float, BeforeValidator(parse_duration, json_schema_input_type=float | str)]
 Size = Annotated[int, BeforeValidator(parse_size, json_schema_input_type=int | str)]
 Repeat = Annotated[int, Field(strict=True, ge=1, le=MAX_REPEAT)]

@@ -25,7 +25,7 @@ class Result(Record):
     case: str
     variant: str
     versions: dict[str, str]
-    """Every resolved version; or, where the environment could not be built, those that were asked for."""
+    """Every resolved version; or, without an environment, those that were asked for."""
     outcome: Outcome | None
     """None for a cell that its control blocked."""
     verdict: Verdict
@@ -52,6 +52,8 @@ class Result(Record):
     detail: str | None = None
     """Why the cell is untested, and what to do about it."""
     evidence: tuple[str, ...] = ()
+    got: str | None = None
+    """For a wrong result: its numbers, or else stdout's last line. Empty if there is neither."""
     log: str | None = None
     excerpt: str = ""
     """The two ends of the log, for reports that are made on another machine."""

@@ -1,9 +1,10 @@
-"""Errors that a user can act on. Only the command line's `main` catches them."""
+"""Errors that a user can act on. The command line's `main` shows those that reach it."""
 
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from orchestrator.support.vocabulary import Cause, Exit
 
@@ -37,7 +38,7 @@ class SpecError(UsageError):
 
 
 class EnvError(ReproError):
-    """An environment could not be built or does not start. The engine turns this into an untested result."""
+    """An environment cannot be built or started. The engine makes an untested result of this."""
 
     exit_code = Exit.UNTESTED
 
@@ -45,6 +46,14 @@ class EnvError(ReproError):
         super().__init__(message)
         self.cause = cause
         self.output = output
+
+
+class NoSuchPackage(EnvError):
+    """The index or the registry answered, and does not know the name."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(Cause.UNAVAILABLE, message + hint)
+        self.hint = hint
 
 
 class Cancelled(ReproError):
@@ -58,3 +67,13 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(word.casefold(), folded, n=1)
     return f"; did you mean {folded[close[0]]!r}?" if close else ""
+
+
+Partial = TypeVar("Partial")
+
+
+class Interrupted(KeyboardInterrupt, Generic[Partial]):
+    """Ctrl-C, with what a feature had found by then."""
+
+    def __init__(self, so_far: Partial) -> None:
+        self.so_far = so_far

@@ -8,46 +8,26 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from orchestrator.languages import definition_of
 from orchestrator.support.vocabulary import Language
-from orchestrator.syntax.parsing import COMMENTS, parse, text_of
+from orchestrator.syntax.parsing import COMMENTS, node_kinds, parse, text_of
 
 Name = tuple[int, str]
 """The scope, which is 0 at the top level, and the spelling."""
 
 
-def _kinds(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-IMPORTS = _kinds("import_statement import_from_statement future_import_statement using_statement")
-_BLOCKS = {
-    Language.PYTHON: _kinds("module block"),
-    Language.JULIA: _kinds(
-        "source_file module_definition function_definition macro_definition struct_definition if_statement"
-        " elseif_clause else_clause for_statement while_statement let_statement try_statement catch_clause"
-        " finally_clause do_clause compound_statement quote_statement"
-    ),
-}
-_NOT_STATEMENTS = COMMENTS | _kinds(
-    "signature type_head for_binding let_binding argument_list elseif_clause else_clause catch_clause finally_clause"
-)
-_FUNCTIONS = _kinds("function_definition macro_definition")
-_TYPES = _kinds("class_definition struct_definition abstract_definition primitive_definition")
-_ANONYMOUS = _kinds("lambda arrow_function_expression do_clause")
-_BINDERS = _kinds(
-    "assignment for_statement for_binding for_in_clause let_binding named_expression as_pattern_target"
-)
-_LISTS = _kinds(
-    "parameters lambda_parameters argument_list pattern_list tuple_pattern list_pattern open_tuple tuple_expression"
-    " parenthesized_expression"
-)
-_WRAPPED = _kinds(
-    "typed_parameter default_parameter typed_default_parameter list_splat_pattern dictionary_splat_pattern"
-    " named_argument splat_expression typed_expression"
-)
-_HEADS = _kinds(
-    "signature type_head where_expression typed_expression binary_expression parametrized_type_expression"
-)
+IMPORTS = node_kinds(lambda kinds: kinds.imports)
+SELECTIVE_IMPORTS = node_kinds(lambda kinds: kinds.selective_imports)
+_NOT_STATEMENTS = COMMENTS | node_kinds(lambda kinds: kinds.not_statements)
+_DEFINITIONS = node_kinds(lambda kinds: kinds.definitions)
+_ANONYMOUS = node_kinds(lambda kinds: kinds.anonymous_functions)
+_DECORATIONS = node_kinds(lambda kinds: kinds.decorations)
+_BINDERS = node_kinds(lambda kinds: kinds.binders)
+_LISTS = node_kinds(lambda kinds: kinds.target_lists)
+_WRAPPED = node_kinds(lambda kinds: kinds.target_wrappers)
+_HEADS = node_kinds(lambda kinds: kinds.heads)
+_FIELD_ACCESSES = node_kinds(lambda kinds: kinds.field_accesses)
+_KEYWORD_ARGUMENTS = node_kinds(lambda kinds: kinds.keyword_arguments)
 
 
 @dataclass(eq=False)
@@ -90,7 +70,7 @@ def _definition(node: Node) -> tuple[Node | None, Node | None] | None:
         return None, first if first and (
             first.type in _LISTS or node.type == "arrow_function_expression"
         ) else None
-    if node.type not in _FUNCTIONS | _TYPES and node.type != "assignment":
+    if node.type not in _DEFINITIONS and node.type != "assignment":
         return None
     if name := node.child_by_field_name("name"):
         return name, node.child_by_field_name("parameters")
@@ -103,13 +83,9 @@ def _definition(node: Node) -> tuple[Node | None, Node | None] | None:
 def imported(node: Node) -> Iterator[tuple[str, str]]:
     """For each item of an import statement: the module that it comes from, and the name that it binds."""
     items = [each for each in node.named_children if each.type not in COMMENTS]
-    if items and items[0].type == "selected_import":
+    if items and items[0].type in SELECTIVE_IMPORTS:
         node, items = items[0], items[0].named_children
-    source = (
-        text_of(items.pop(0))
-        if node.type in ("selected_import", "import_from_statement") and items
-        else ""
-    )
+    source = text_of(items.pop(0)) if node.type in SELECTIVE_IMPORTS and items else ""
     for words in filter(None, (text_of(item).split() for item in items)):
         dotted = words[-1].lstrip(".@").split(".")
         yield source or words[0], dotted[0]
@@ -119,16 +95,16 @@ def _is_label(parent: Node, index: int, child: Node) -> bool:
     """Whether a name is a field's or a keyword argument's, and so refers to no variable."""
     if child.type != "identifier":
         return False
-    if parent.type in ("attribute", "field_expression"):
+    if parent.type in _FIELD_ACCESSES:
         return index > 0
-    return index == 0 and parent.type in ("keyword_argument", "named_argument", "named_field")
+    return index == 0 and parent.type in _KEYWORD_ARGUMENTS
 
 
 def _is_decorated(statement: Statement, node: Node) -> bool:
     """Whether a node is the statement itself, but for decorators and macros."""
     while node != statement.node and node.parent:
         node = node.parent
-        if node.type not in ("decorated_definition", "macro_argument_list", "macrocall_expression"):
+        if node.type not in _DECORATIONS:
             return False
     return True
 
@@ -136,6 +112,7 @@ def _is_decorated(statement: Statement, node: Node) -> bool:
 def outline(source: str, language: Language) -> list[Statement]:
     """Every statement, in the order of the text."""
     root = parse(source, language)
+    blocks = set(definition_of(language).grammar.kinds.blocks.split())
     found: list[Statement] = []
     bound: set[Name] = set()
     mentions: list[tuple[Statement, tuple[int, ...], str]] = []
@@ -175,9 +152,7 @@ def outline(source: str, language: Language) -> list[Statement]:
         headers = (node.child_by_field_name("condition"), node.child_by_field_name("name"))
         for index, child in reversed(list(enumerate(node.named_children))):
             counts = (
-                node.type in _BLOCKS[language]
-                and child.type not in _NOT_STATEMENTS
-                and child not in headers
+                node.type in blocks and child.type not in _NOT_STATEMENTS and child not in headers
             )
             if not _is_label(node, index, child):
                 pending.append((child, owner, scopes, node.id if counts else None))

@@ -1,24 +1,33 @@
-"""Reading Python and Julia source without running it, and without starting either language."""
+"""Reading source without running it, and without starting its language."""
 
+import importlib
 import time
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import tree_sitter
-import tree_sitter_julia
-import tree_sitter_python
 from tree_sitter import Node
 
+from orchestrator.languages import definition_of, definitions
+from orchestrator.languages.grammar import NodeKinds
 from orchestrator.support.vocabulary import Language
 
-COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
-_JULIA_KEYWORDS = frozenset(
-    b"end else elseif catch finally function if for while let try struct module macro quote do begin".split()
-)
 _SHORT = 4096
 _SECONDS_A_BYTE = 2e-5
-_INDEXING = frozenset({"index_expression", "quote_expression"})
+
+
+def node_kinds(field: Callable[[NodeKinds], str]) -> frozenset[str]:
+    """The node types that have one meaning, in whichever language."""
+    return frozenset(kind for each in definitions() for kind in field(each.grammar.kinds).split())
+
+
+COMMENTS = node_kinds(lambda kinds: kinds.comments)
+
+
+@cache
+def _grammar(language: Language) -> tree_sitter.Language:
+    module = importlib.import_module(definition_of(language).grammar.module)
+    return tree_sitter.Language(module.language())
 
 
 def encode(source: str) -> bytes:
@@ -27,13 +36,6 @@ def encode(source: str) -> bytes:
 
 def decode(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
-
-
-@cache
-def _grammar(language: Language) -> tree_sitter.Language:
-    return tree_sitter.Language(
-        (tree_sitter_julia if language is Language.JULIA else tree_sitter_python).language()
-    )
 
 
 def parse(source: str, language: Language) -> Node:
@@ -68,43 +70,31 @@ def walk(root: Node) -> Iterator[Node]:
         pending += reversed(node.named_children)
 
 
-def _compiles(source: str) -> bool:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            compile(encode(source), "script", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
-
-
-def _stray_keywords(root: Node) -> int:
-    """The grammar takes a keyword that closes nothing for a name, which is right only in `a[end]` and `:end`."""
-    count, pending = 0, [root]
-    while pending:
-        node = pending.pop()
-        count += node.type == "identifier" and node.text in _JULIA_KEYWORDS
-        if node.type not in _INDEXING:
-            pending += (
-                node.named_children[:1] if node.type == "field_expression" else node.named_children
-            )
-    return count
-
-
 def flaws(source: str, language: Language) -> int:
-    """How many syntax errors are seen. A script may be newer than our parsers, so compare with its original's count."""
-    if language is Language.PYTHON and _compiles(source):
+    """How many syntax errors are seen.
+
+    A script may be newer than our parsers, so compare the count with its original's.
+    """
+    grammar = definition_of(language).grammar
+    if grammar.compiles and grammar.compiles(encode(source)):
         return 0
     root = parse(source, language)
-    broken = (node for node in walk(root) if node.has_error) if root.has_error else ()
-    errors = sum(
-        node.is_error + node.is_missing + sum(each.is_missing for each in node.children)
-        for node in broken
-    )
-    return max(errors, root.has_error) + (
-        1 if language is Language.PYTHON else _stray_keywords(root)
-    )
+    count = _marked_errors(root) + grammar.unseen_errors(root)
+    return count + 1 if grammar.compiles else count
+
+
+def _marked_errors(root: Node) -> int:
+    if not root.has_error:
+        return 0
+    count = 0
+    for node in walk(root):
+        if node.has_error:
+            marks = [node.is_error, node.is_missing, *(each.is_missing for each in node.children)]
+            count += marks.count(True)
+    return max(count, 1)
 
 
 def parses(source: str, language: Language) -> bool:
-    return _compiles(source) if language is Language.PYTHON else not flaws(source, language)
+    if compiles := definition_of(language).grammar.compiles:
+        return compiles(encode(source))
+    return not flaws(source, language)

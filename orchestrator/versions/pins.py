@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 
 from orchestrator.versions.names import name_key
-from orchestrator.versions.releases import ANY, LATEST
-from orchestrator.versions.sources import GitRef, parse_git
+from orchestrator.versions.releases import ANY
+from orchestrator.versions.sources import ByDate, Exact, GitRef, Source, parse_source
 
 
 @dataclass(frozen=True)
 class Pin:
-    """What is asked of one package. `within` narrows a version of `*`; extras and markers are Python's."""
+    """`version` and `within` are as a case writes them, and `source` is what they mean."""
 
     name: str
     version: str = ANY
     within: str = ""
+    """A range that narrows a version of `*`."""
     extras: tuple[str, ...] = ()
     marker: str = ""
 
@@ -22,25 +23,44 @@ class Pin:
         return name_key(self.name)
 
     @property
+    def source(self) -> Source:
+        return parse_source(self.version, self.within)
+
+    @property
     def git(self) -> GitRef | None:
-        return parse_git(self.version) if self.version.startswith("git+") else None
+        source = self.source
+        return source if isinstance(source, GitRef) else None
 
     @property
     def exact(self) -> bool:
         """Whether this names one release."""
-        return self.version not in (ANY, LATEST) and not self.git
+        return isinstance(self.source, Exact)
 
     def moved_to(self, other: "Pin") -> "Pin":
         return replace(self, version=other.version, within=other.within)
 
     def __str__(self) -> str:
         """The pin as a PEP 508 requirement."""
-        extras = f"[{','.join(self.extras)}]" if self.extras else ""
-        wanted = (
-            f" @ {self.version}"
-            if self.git
-            else self.within
-            if self.version == ANY
-            else f"=={self.version}"
-        )
-        return self.name + extras + wanted + (f" ; {self.marker}" if self.marker else "")
+        text = self.name
+        if self.extras:
+            text += f"[{','.join(self.extras)}]"
+        match self.source:
+            case GitRef():
+                text += f" @ {self.version}"
+            case ByDate(within):
+                text += within
+            case _:
+                text += f"=={self.version}"
+        if self.marker:
+            text += f" ; {self.marker}"
+        return text
+
+
+def is_open(pin: Pin) -> bool:
+    """Whether a pin asks for nothing but the package itself."""
+    return pin.source == ByDate()
+
+
+def briefly(pin: Pin) -> str:
+    """For a message: the name, and the version if there is one."""
+    return pin.name if pin.version == ANY else f"{pin.name} {pin.version}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from orchestrator.support.errors import did_you_mean
 from orchestrator.versions.releases import ANY, LATEST, parse_version
 
+_GIT_PREFIX = "git+"
 _GIT = re.compile(
     r"git\+(?P<url>(?:https?|ssh|git|file)://[^-\s][^\n\r#]*)@(?P<rev>\w[\w./+~^-]*)"
     r"(?:#subdirectory=(?P<subdir>\w[\w./-]*))?"
@@ -14,14 +15,15 @@ _GIT = re.compile(
 
 @dataclass(frozen=True)
 class GitRef:
+    """A revision of a repository, and the folder of the package in it."""
+
     url: str
     rev: str
     subdir: str = ""
 
     def __str__(self) -> str:
-        return f"git+{self.url}@{self.rev}" + (
-            f"#subdirectory={self.subdir}" if self.subdir else ""
-        )
+        fragment = f"#subdirectory={self.subdir}" if self.subdir else ""
+        return f"git+{self.url}@{self.rev}{fragment}"
 
 
 def parse_git(text: str) -> GitRef:
@@ -42,7 +44,7 @@ def clean_version(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError('must be a version in quotes, such as "1.2.3"')
     text = value.strip()
-    if text.startswith("git+"):
+    if text.startswith(_GIT_PREFIX):
         return str(parse_git(text))
     if text.casefold() in (LATEST, ANY):
         return text.casefold()
@@ -53,3 +55,37 @@ def clean_version(value: object) -> str:
             f'{value!r} is not a release such as "1.2.3", "latest", "*" or "git+URL@REV"{hint}'
         )
     return text
+
+
+@dataclass(frozen=True)
+class Exact:
+    """One release."""
+
+    version: str
+
+
+@dataclass(frozen=True)
+class Latest:
+    """The newest final release that is not yanked."""
+
+
+@dataclass(frozen=True)
+class ByDate:
+    """Whichever release the date gives."""
+
+    within: str = ""
+    """A range that it must be in."""
+
+
+Source = Exact | Latest | ByDate | GitRef
+
+
+def parse_source(version: str, within: str = "") -> Source:
+    """What a clean version stands for."""
+    if version == ANY:
+        return ByDate(within)
+    if version == LATEST:
+        return Latest()
+    if version.startswith(_GIT_PREFIX):
+        return parse_git(version)
+    return Exact(version)

@@ -9,14 +9,15 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.languages.julia.project import compat_allows
+from orchestrator.languages.python.table import parse_requirement
 from orchestrator.spec.case import load_case
 from orchestrator.spec.catalog import select
-from orchestrator.spec.cells import make_cell, moves_by_case, parse_move, pinned_cells
-from orchestrator.spec.project import compat_allows
+from orchestrator.spec.cells import make_cell, moves_by_case, pinned_cells
+from orchestrator.spec.moves import parse_move
 from orchestrator.spec.values import parse_duration, parse_size
-from orchestrator.spec.versions import parse_requirement
 from orchestrator.support.errors import SpecError, UsageError
-from orchestrator.support.vocabulary import Expect
+from orchestrator.support.vocabulary import Expect, Language
 from orchestrator.versions.pins import Pin
 from orchestrator.versions.releases import nearest, ranges_hold
 from tests.support.command import ROOT, Repro
@@ -178,7 +179,7 @@ def test_variants_inherit(case):
         60,
         "ba",
     )
-    assert cell.request.python.pins == (Pin("pkg", "2", extras=("x",)),)
+    assert cell.request.side(Language.PYTHON).pins == (Pin("pkg", "2", extras=("x",)),)
     (control,) = cell.controls
     assert (control.source, control.correct, control.args, control.request) == (
         "ab",
@@ -209,9 +210,9 @@ def test_each_environment_gets_its_control_whatever_the_selection(case):
 
 def test_moving_a_package_to_its_own_pin_is_no_move(case):
     assert make_cell(case, moves={"PKG": "1.0"}).request == make_cell(case).request
-    assert make_cell(case, moves=dict([parse_move("date=2024-01-02")])).request.python.on == date(
-        2024, 1, 2
-    )
+    assert make_cell(case, moves=dict([parse_move("date=2024-01-02")])).request.side(
+        Language.PYTHON
+    ).on == date(2024, 1, 2)
 
 
 def test_with_goes_to_the_cases_of_its_language(repro, case):

@@ -13,7 +13,7 @@ from pathlib import Path
 import tomli
 
 from orchestrator.envs.julia.registry import Snapshot, Versions
-from orchestrator.spec.locks import manifest_registries
+from orchestrator.languages.julia.locks import manifest_registries
 from orchestrator.support.files import digest
 from orchestrator.support.task import Task
 

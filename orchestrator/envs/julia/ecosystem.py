@@ -1,66 +1,79 @@
 """Resolving and installing Julia packages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
 from orchestrator.envs.cache import Cache, Facts
+from orchestrator.envs.environment import Environment, Part
 from orchestrator.envs.git import Repository
+from orchestrator.envs.installer import Installer
 from orchestrator.envs.julia import dated_registry
 from orchestrator.envs.julia.order import Order, base_project
-from orchestrator.envs.julia.pkg import MANIFEST, Pkg, to_toml
-from orchestrator.envs.julia.registry import Registry
+from orchestrator.envs.julia.pkg import Pkg, depot_variables
+from orchestrator.envs.julia.precompile import Precompiler
+from orchestrator.envs.julia.registry import SETTING, Registry
+from orchestrator.envs.julia.stdlibs import stdlibs
 from orchestrator.envs.model import Plan, Release, Resolution, Runtime
-from orchestrator.spec.locks import Lock, locks_of, manifest_entries
-from orchestrator.spec.project import PREFERENCES_FILE, PROJECT_FILE
-from orchestrator.spec.request import Side
+from orchestrator.envs.toolchain import HealthCheck
+from orchestrator.languages.julia.locks import MANIFEST, is_registered, manifest_entries
+from orchestrator.languages.julia.project import PREFERENCES_FILE, PROJECT_FILE
+from orchestrator.languages.locks import Lock
+from orchestrator.languages.side import Side
+from orchestrator.spec.locks import locks_of
 from orchestrator.support.errors import EnvError
 from orchestrator.support.files import digest
 from orchestrator.support.task import Task
-from orchestrator.support.vocabulary import Cause
+from orchestrator.support.text import redact
+from orchestrator.support.toml import to_toml
+from orchestrator.support.vocabulary import Cause, Language
 from orchestrator.versions.names import name_key
-from orchestrator.versions.releases import ANY, is_release
-from orchestrator.versions.sources import GitRef
+from orchestrator.versions.pins import Pin, briefly
+from orchestrator.versions.releases import is_release
+from orchestrator.versions.sources import Exact, GitRef
 
 KIND = "julia-envs"
 
 
+def julia_packages(installer: Installer) -> "JuliaPackages":
+    """For the code that needs Julia's registry or Pkg themselves."""
+    ecosystem = installer.ecosystem(Language.JULIA)
+    assert isinstance(ecosystem, JuliaPackages)
+    return ecosystem
+
+
 def _resolution(project: str, manifest: str, as_of: date | None) -> Resolution:
-    entries = manifest_entries(manifest)
-    # Standard libraries have no tree hash; Julia's own version stands for theirs.
-    versions = {
-        name: entry.get("version", "0.0.0")
-        for name, entry in entries.items()
-        if "git-tree-sha1" in entry
-    }
-    commits = {
-        name: str(
-            GitRef(entry["repo-url"], entry.get("repo-rev", "HEAD"), entry.get("repo-subdir", ""))
-        )
-        for name, entry in entries.items()
-        if "repo-url" in entry
-    }
+    versions, commits = {}, {}
+    for name, entry in manifest_entries(manifest).items():
+        # Standard libraries have no tree hash; Julia's own version stands for theirs.
+        if "git-tree-sha1" in entry:
+            versions[name] = entry.get("version", "0.0.0")
+        if "repo-url" in entry:
+            rev, subdir = entry.get("repo-rev", "HEAD"), entry.get("repo-subdir", "")
+            commits[name] = GitRef(entry["repo-url"], rev, subdir)
     return Resolution(manifest, versions, as_of, project, commits)
 
 
-def _verify(plan: Plan, manifest: str) -> None:
+def _is_met(pin: Pin, resolved: str) -> bool:
+    match pin.source:
+        case GitRef(rev=rev):
+            return resolved == rev
+        case Exact(version):
+            return is_release(version, resolved)
+        case _:
+            return True
+
+
+def _check_pins(plan: Plan, manifest: str) -> None:
     """Pkg passes over some requests in silence, such as a version of a standard library."""
     entries = {name_key(name): entry for name, entry in manifest_entries(manifest).items()}
     for pin in plan.pins:
-        entry = entries.get(pin.key)
-        got = (
-            "nothing"
-            if entry is None
-            else str(entry.get("repo-rev") or entry.get("version") or "Julia's own")
-        )
-        if (
-            entry is None
-            or (pin.git and got != pin.git.rev)
-            or (pin.exact and not is_release(pin.version, got))
-        ):
-            raise EnvError(
-                Cause.UNRESOLVABLE, f"{pin.name} is pinned to {pin.version}, but Pkg resolved {got}"
-            )
+        resolved = "nothing"
+        if entry := entries.get(pin.key):
+            resolved = str(entry.get("repo-rev") or entry.get("version") or "Julia's own")
+        if not entry or not _is_met(pin, resolved):
+            problem = f"{pin.name} is pinned to {pin.version}, but Pkg resolved {resolved}"
+            raise EnvError(Cause.UNRESOLVABLE, problem)
 
 
 class JuliaPackages:
@@ -69,12 +82,34 @@ class JuliaPackages:
         self.registry, self.pkg = Registry(cache), Pkg(cache)
 
     def identity(self) -> object:
-        # Without the second word, a resolution is from before they were checked, and may have later versions in it.
+        # A cache may hold resolutions that lack the second word, and have later versions in them.
         return self.registry.url, "checked against the date"
 
     def check_reachable(self, side: Side, task: Task) -> None:
         if any(pin.exact for pin in side.pins) and not locks_of(side):
             self.registry.update(task, through=0)
+
+    def health_checks(self, at_hand: Callable[[Task], Sequence[Runtime]]) -> list[HealthCheck]:
+        def registry(task: Task) -> str:
+            Repository(self.registry.url, self._cache).check_reachable(task)
+            return f"{redact(self.registry.url)} answers"
+
+        def package_server(task: Task) -> str:
+            server = self.pkg.known_server(at_hand, task)
+            if server is None:
+                return "not checked: Julia supplies its address, and there is no Julia here yet"
+            if not server:
+                return "turned off; packages come from their repositories"
+            return f"{redact(server)} answers"
+
+        needed = f"Julia packages need it; set {SETTING} to a git mirror"
+        return [
+            HealthCheck("Julia registry", registry, needed),
+            HealthCheck("Julia package server", package_server, "Set JULIA_PKG_SERVER to a mirror"),
+        ]
+
+    def bundled(self, runtime: Runtime) -> set[str]:
+        return set(stdlibs(runtime))
 
     def releases(self, name: str, task: Task) -> list[Release]:
         head = self.registry.head(task)
@@ -85,86 +120,83 @@ class JuliaPackages:
         return self.registry.released(name, version, task)
 
     def resolve(self, plan: Plan, task: Task) -> Resolution:
-        job = Order(
-            plan,
-            self.registry,
-            lambda: self.pkg.usable_server(plan.runtime, task),
-            self._repository,
-            task,
-        )
+        def server() -> str:
+            return self.pkg.usable_server(plan.runtime, task)
+
+        order = Order(plan, self.registry, server, self._repository, task)
+        downloads = order.needs_registry or any(pin.git for pin in plan.pins)
         with self._cache.scratch() as scratch:
-            job.write_registry(scratch)
-            project = scratch / "project"
-            project.mkdir()
-            (project / PROJECT_FILE).write_text(to_toml(job.project), encoding="utf-8")
+            order.write_registry(scratch)
+            folder = scratch / "project"
+            folder.mkdir()
+            (folder / PROJECT_FILE).write_text(to_toml(order.project), encoding="utf-8")
             if plan.held and plan.held.lock:
-                (project / MANIFEST).write_text(plan.held.lock, encoding="utf-8")
-            offline = not job.needs_registry and not any(pin.git for pin in plan.pins)
-            server = "" if offline else self.pkg.usable_server(plan.runtime, task)
-            order = {"add": job.add, "held": job.held, "bundled": job.bundled}
+                (folder / MANIFEST).write_text(plan.held.lock, encoding="utf-8")
+            table = {"add": order.add, "held": order.held, "bundled": order.bundled}
+            url = server() if downloads else ""
             done = self.pkg.run(
-                "resolve", plan.runtime, project, scratch, task, order=order, server=server
+                "resolve", plan.runtime, folder, scratch, task, order=table, server=url
             )
             if not done.ok:
-                pins = ", ".join(
-                    f"{pin.name} {pin.version}".removesuffix(f" {ANY}") for pin in plan.pins
-                )
-                problem = (
-                    f"{pins} cannot be resolved for Julia {plan.runtime.version} as of {plan.as_of}"
-                )
-                raise self.pkg.diagnose(done, plan.runtime, problem, task)
-            files = [
-                (project / name).read_text(encoding="utf-8") for name in (PROJECT_FILE, MANIFEST)
-            ]
-        _verify(plan, files[1])
-        job.check_date(files[1])
-        return _resolution(files[0], files[1], plan.as_of)
+                pins = ", ".join(map(briefly, plan.pins))
+                problem = f"{pins} cannot be resolved for Julia {plan.runtime.version}"
+                raise self.pkg.diagnose(done, plan.runtime, f"{problem} as of {plan.as_of}", task)
+            project = (folder / PROJECT_FILE).read_text(encoding="utf-8")
+            manifest = (folder / MANIFEST).read_text(encoding="utf-8")
+        _check_pins(plan, manifest)
+        order.check_date(manifest)
+        return _resolution(project, manifest, plan.as_of)
 
     def read_lock(self, side: Side, lock: Lock) -> Resolution:
         project, direct = base_project(side), {pin.key for pin in side.own}
+        entries = manifest_entries(lock.text)
         project["deps"] = {
-            n: e["uuid"] for n, e in manifest_entries(lock.text).items() if name_key(n) in direct
+            name: entries[name]["uuid"] for name in entries if name_key(name) in direct
         }
-        as_of = lock.header.get("resolved_as_of")
-        return _resolution(
-            to_toml(project), lock.text, date.fromisoformat(as_of) if as_of else None
-        )
+        return _resolution(to_toml(project), lock.text, lock.resolved_as_of)
 
     def download_size(
         self, resolution: Callable[[], Resolution | None], runtime: str, task: Task
     ) -> None:
         """Pkg downloads as it resolves, and only the packages themselves name their artifacts."""
 
-    def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Path:
-        preferences = side.project.preferences if side.project else ""
+    def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Part:
         files = {
             PROJECT_FILE: resolution.project,
             MANIFEST: resolution.lock,
-            PREFERENCES_FILE: preferences,
+            PREFERENCES_FILE: side.project.preferences if side.project else "",
         }
-
-        sources: list[Path] = []
-
-        def watch(folder: Path) -> list[Path]:
-            inside = (
-                path
-                for source in sources
-                for pattern in ("*", "src/*")
-                for path in source.glob(pattern)
-            )
-            return [*folder.iterdir(), *inside]
+        in_depot: list[Path] = []
 
         def build(folder: Path) -> Facts:
             for name, text in files.items():
                 if text or name == PROJECT_FILE:
                     (folder / name).write_text(text, encoding="utf-8")
             if resolution.versions:
-                sources.extend(self._instantiate(runtime, folder, resolution, task))
+                in_depot.extend(self._instantiate(runtime, folder, resolution, task))
             return {"versions": dict(resolution.versions)}
 
-        return self._cache.ensure(
-            KIND, digest(runtime.executable, runtime.version, files), build, task, watch
-        )[0]
+        def watch(folder: Path) -> list[Path]:
+            paths = list(folder.iterdir())
+            for source in in_depot:
+                paths += [*source.glob("*"), *source.glob("src/*")]
+            return paths
+
+        key = digest(runtime.executable, runtime.version, files)
+        folder, _ = self._cache.ensure(KIND, key, build, task, watch)
+        depot = self.pkg.depot
+        return Part(
+            side=side,
+            runtime=runtime,
+            resolution=resolution,
+            folder=folder,
+            program=runtime.executable,
+            versions=resolution.versions,
+            direct=tuple(pin.name for pin in side.pins),
+            # Julia writes to the first depot, so a script cannot change the shared one.
+            cache_variables=lambda scratch: depot_variables(runtime, [scratch / "depot", depot]),
+            shared=(depot,),
+        )
 
     def _instantiate(
         self, runtime: Runtime, folder: Path, resolution: Resolution, task: Task
@@ -173,27 +205,34 @@ class JuliaPackages:
         task.say(f"installing {len(resolution.versions)} packages")
         server = self.pkg.usable_server(runtime, task)
         entries = manifest_entries(resolution.lock).values()
-        registered = {
-            entry["uuid"]
-            for entry in entries
-            if "git-tree-sha1" in entry and "repo-url" not in entry
-        }
+        registered = {entry["uuid"] for entry in entries if is_registered(entry)}
         with self._cache.scratch() as scratch:
-            # A registry only says where to download from, so a depot that has everything needs none.
+            # A registry only says where to download from, so a depot with everything needs none.
             dated_registry.write_empty(scratch, resolution.lock)
             done = self.pkg.run("instantiate", runtime, folder, scratch, task, server=server)
             if not done.ok and registered:
-                dated_registry.write(
-                    scratch, self.registry.current(server, task), registered, {}, {}, task
-                )
+                snapshot = self.registry.current(server, task)
+                dated_registry.write(scratch, snapshot, registered, {}, {}, task)
                 done = self.pkg.run("instantiate", runtime, folder, scratch, task, server=server)
         if not done.ok:
-            raise self.pkg.diagnose(
-                done, runtime, "the Manifest names packages that the registry lacks", task
-            )
+            problem = "the Manifest names packages that the registry lacks"
+            raise self.pkg.diagnose(done, runtime, problem, task)
         if (folder / MANIFEST).read_text(encoding="utf-8") != resolution.lock:
-            raise EnvError(
-                Cause.BROKEN,
-                "Pkg changed the Manifest while installing it; renew it with `repro lock`",
-            )
+            problem = "Pkg changed the Manifest while installing it; renew it with `repro lock`"
+            raise EnvError(Cause.BROKEN, problem)
         return [Path(line) for line in done.text.split("\n") if line.startswith("/")]
+
+    def warm_up(
+        self,
+        part: Part,
+        environment: Environment,
+        flags: Sequence[str],
+        env: Mapping[str, str],
+        task: Task,
+    ) -> None:
+        precompiler = Precompiler(environment, flags, env, self._cache, self.pkg, task)
+        precompiler.once(precompiler.precompile)
+
+    def providers(self, part: Part, modules: set[str]) -> set[str]:
+        """A package is its one module."""
+        return modules

@@ -14,15 +14,15 @@ from orchestrator.envs.julia.dated_registry import Choice, unyanked
 from orchestrator.envs.julia.registry import Registry, Snapshot, Versions, matching
 from orchestrator.envs.julia.stdlibs import stdlibs, upgradable
 from orchestrator.envs.model import Plan, no_such_release
-from orchestrator.spec.locks import manifest_entries
-from orchestrator.spec.project import PROJECT_FILE
-from orchestrator.spec.request import Side
+from orchestrator.languages.julia.locks import is_registered, manifest_entries
+from orchestrator.languages.julia.project import PROJECT_FILE
+from orchestrator.languages.side import Side
 from orchestrator.support.errors import EnvError
 from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Cause
 from orchestrator.versions.dates import today
 from orchestrator.versions.names import name_key
-from orchestrator.versions.pins import Pin
+from orchestrator.versions.pins import Pin, is_open
 from orchestrator.versions.releases import parse_range
 from orchestrator.versions.sources import GitRef
 
@@ -84,10 +84,7 @@ class Order:
 
     def _is_bundled(self, name: str, uuid: str) -> bool:
         """An upgradable library comes from the registry, unless none is needed or it has no release on the day."""
-        if any(
-            pin.key == name_key(name) and (pin.exact or pin.within or pin.git)
-            for pin in self._plan.pins
-        ):
+        if any(pin.key == name_key(name) and (not is_open(pin)) for pin in self._plan.pins):
             return False
         if name in self._held:
             return "git-tree-sha1" not in self._held[name]
@@ -106,11 +103,11 @@ class Order:
     @property
     def held(self) -> list[dict[str, str]]:
         """The registered packages whose versions should be kept."""
-        fixed = {pin.key for pin in self._plan.pins if pin.exact or pin.git or pin.within}
+        fixed = {pin.key for pin in self._plan.pins if not is_open(pin)}
         return [
             {"name": name, "uuid": entry["uuid"], "version": entry["version"]}
             for name, entry in self._held.items()
-            if "git-tree-sha1" in entry and "repo-url" not in entry and name_key(name) not in fixed
+            if is_registered(entry) and name_key(name) not in fixed
         ]
 
     def _take(self, pin: Pin) -> None:
@@ -205,7 +202,7 @@ class Order:
         held = {
             entry["uuid"]: {entry["version"]: {"git-tree-sha1": entry["git-tree-sha1"]}}
             for entry in self._held.values()
-            if "git-tree-sha1" in entry and "repo-url" not in entry
+            if is_registered(entry)
         }
         roots = {*self._roots, *held}
         self._offered = dated_registry.write(
@@ -215,7 +212,7 @@ class Order:
     def check_date(self, manifest: str) -> None:
         """Raise if Pkg has found a version somewhere else than in the registry that it was given."""
         for name, entry in manifest_entries(manifest).items():
-            if "git-tree-sha1" not in entry or "repo-url" in entry:
+            if not is_registered(entry):
                 continue
             offered = tomli.loads(self._offered.get(entry["uuid"], "")).get(entry["version"], {})
             trees = (offered.get("git-tree-sha1"), self._held.get(name, {}).get("git-tree-sha1"))

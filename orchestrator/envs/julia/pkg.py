@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,15 +10,16 @@ from orchestrator.envs.cache import Cache
 from orchestrator.envs.julia.stdlibs import upgradable
 from orchestrator.envs.model import Runtime
 from orchestrator.envs.tools import ToolRun, network_cause, run_tool
+from orchestrator.languages.julia import NO_STARTUP_FILE, project_variables
+from orchestrator.languages.julia.locks import MANIFEST, manifest_entries
 from orchestrator.process import environ
-from orchestrator.spec.locks import manifest_entries
 from orchestrator.support.errors import EnvError
 from orchestrator.support.once import Once
 from orchestrator.support.task import Task
+from orchestrator.support.toml import to_toml
 from orchestrator.support.vocabulary import Cause
 
 DEPOT = "julia-depot"
-MANIFEST = "Manifest.toml"
 _SCRIPT = Path(__file__).with_name("pkg.jl")
 DOWNLOAD_SETTINGS = ("JULIA_PKG_USE_CLI_GIT", "JULIA_*_VERIFY_HOSTS", "SSH_*")
 _PROGRESS = re.compile(r"(?:Installed|Downloaded|Building|Cloning|Precompiling) .*|✓ .*")
@@ -34,12 +35,6 @@ _MISSING = re.compile(
 _DAY = 24 * 3600
 
 
-def to_toml(data: Mapping[str, Any]) -> str:
-    import tomlkit  # slow to import, and most warm runs need none of it
-
-    return tomlkit.dumps(data)
-
-
 def _bundled_in(project: Path, runtime: Runtime) -> list[str]:
     """The upgradable standard libraries that a Manifest takes from Julia itself."""
     manifest = project / MANIFEST
@@ -51,20 +46,20 @@ def _bundled_in(project: Path, runtime: Runtime) -> list[str]:
     ]
 
 
-def julia_variables(runtime: Runtime, project: Path, depots: Sequence[Path]) -> dict[str, str]:
-    """Settings under which Julia sees this project, these depots and its own libraries, and nothing of the user's."""
+def depot_variables(runtime: Runtime, depots: Sequence[Path]) -> dict[str, str]:
+    """Settings under which Julia sees these depots and its own, and not the user's."""
     share = Path(runtime.executable).parent.parent
     # Spelled out, because up to Julia 1.10 an empty entry brings in ~/.julia as well.
     bundled = (share / "local" / "share" / "julia", share / "share" / "julia")
     return {
-        **runtime.env,
-        "JULIA_PROJECT": str(project),
-        "JULIA_LOAD_PATH": os.pathsep.join(("@", "@stdlib")),
         "JULIA_DEPOT_PATH": os.pathsep.join(map(str, (*depots, *bundled))),
         # By default Julia keeps ten caches of a package, which a bisect would soon evict.
         "JULIA_MAX_NUM_PRECOMPILE_FILES": "100000",
-        "JULIA_CONDAPKG_BACKEND": "Null",
     }
+
+
+def _variables(runtime: Runtime, project: Path, depots: Sequence[Path]) -> dict[str, str]:
+    return {**runtime.env, **project_variables(str(project)), **depot_variables(runtime, depots)}
 
 
 class Pkg:
@@ -77,34 +72,39 @@ class Pkg:
         return self._cache.use(DEPOT)
 
     def server(self, runtime: Runtime | None, task: Task) -> str:
-        """The package server, once it has answered; "" if the user has turned it off. Raises if it is down."""
+        """The package server, once it has answered; "" if it is turned off. Raises if it is down."""
 
         def ask() -> str:
             from orchestrator.envs import http  # slow to import, and a warm run needs none of it
 
             url = os.environ.get("JULIA_PKG_SERVER")
             if url is None and runtime:
-                with self._cache.scratch() as scratch:
-                    argv = (
-                        runtime.executable,
-                        "--startup-file=no",
-                        "-e",
-                        "import Pkg; print(Pkg.pkg_server())",
-                    )
-                    url = run_tool(
-                        argv,
-                        environ.for_script() | julia_variables(runtime, scratch, [scratch]),
-                        task,
-                    ).text
-            if url:
-                url = (url if "://" in url else f"https://{url}").rstrip("/")
-                http.get(f"{url}/registries", task)
-            return url or ""
+                url = self._default_server(runtime, task)
+            if not url:
+                return ""
+            if "://" not in url:
+                url = f"https://{url}"
+            url = url.rstrip("/")
+            http.get(f"{url}/registries", task)
+            return url
 
         return self._server.get(None, ask)
 
+    def _default_server(self, runtime: Runtime, task: Task) -> str:
+        argv = (runtime.executable, NO_STARTUP_FILE, "-e", "import Pkg; print(Pkg.pkg_server())")
+        with self._cache.scratch() as scratch:
+            env = environ.for_script() | _variables(runtime, scratch, [scratch])
+            return run_tool(argv, env, task).text
+
+    def known_server(self, at_hand: Callable[[Task], Sequence[Runtime]], task: Task) -> str | None:
+        """Like `server`, but None if it is Pkg's default and no Julia is at hand to name it."""
+        if "JULIA_PKG_SERVER" in os.environ:
+            return self.server(None, task)
+        julias = at_hand(task)
+        return self.server(julias[0], task) if julias else None
+
     def usable_server(self, runtime: Runtime, task: Task) -> str:
-        """Without a server, Pkg goes straight to each package's repository instead of waiting for every download."""
+        """Without one, Pkg goes straight to each repository, and waits for no server first."""
         try:
             return self.server(runtime, task)
         except EnvError:
@@ -136,13 +136,13 @@ class Pkg:
         variables = {
             **environ.for_installer(*DOWNLOAD_SETTINGS, "JULIA_NUM_PRECOMPILE_TASKS"),
             **(env or {}),
-            **julia_variables(runtime, project, [self.depot, scratch]),
+            **_variables(runtime, project, [self.depot, scratch]),
             "JULIA_PKG_SERVER": server,
             "JULIA_PKG_PRECOMPILE_AUTO": "0",
             "JULIA_PKG_GC_AUTO": "false",
             "TMPDIR": str(scratch),
         }
-        julia = (runtime.executable, "--startup-file=no", "--color=no", *flags)
+        julia = (runtime.executable, NO_STARTUP_FILE, "--color=no", *flags)
         # Pkg does not lock its installs before Julia 1.13, so only one process at a time may write to the depot.
         with self._cache.lock(DEPOT, task):
             for stale in self.depot.glob("compiled/*/*/*.pidfile"):  # from a Julia that was killed

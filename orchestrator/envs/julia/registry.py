@@ -17,7 +17,7 @@ from packaging.version import Version
 from orchestrator.envs.cache import Cache
 from orchestrator.envs.git import Commit, Extent, Repository, Tree
 from orchestrator.envs.model import no_such_release
-from orchestrator.support.errors import EnvError, did_you_mean
+from orchestrator.support.errors import EnvError, NoSuchPackage, did_you_mean
 from orchestrator.support.once import Once
 from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Cause
@@ -64,7 +64,7 @@ class Snapshot:
         if found := self.find(name):
             return found
         hint = did_you_mean(name, (package.name for package in self.packages.values()))
-        raise EnvError(Cause.UNAVAILABLE, f"the Julia registry has no package named {name!r}{hint}")
+        raise NoSuchPackage(f"the Julia registry has no package named {name!r}", hint)
 
     def table(self, uuid: str, file: str, task: Task) -> dict[str, Any]:
         """One of a package's files; empty if the package or the file is not there."""

@@ -7,7 +7,7 @@ import tomli
 from packaging.version import Version
 
 from orchestrator.envs.model import Runtime
-from orchestrator.spec.project import PROJECT_FILE
+from orchestrator.languages.julia.project import PROJECT_FILE
 from orchestrator.versions.names import name_key
 
 _UPGRADABLE_FROM = {"DelimitedFiles": (1, 9), "Statistics": (1, 11)}

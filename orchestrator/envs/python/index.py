@@ -13,7 +13,7 @@ from orchestrator.envs import http
 from orchestrator.envs.model import Release
 from orchestrator.envs.python.settings import Index, Indexes, parse_index
 from orchestrator.envs.tools import http_timeout
-from orchestrator.support.errors import EnvError
+from orchestrator.support.errors import EnvError, NoSuchPackage
 from orchestrator.support.task import Task
 from orchestrator.support.text import redact
 from orchestrator.support.vocabulary import Cause
@@ -67,7 +67,7 @@ def _all_files(name: str, indexes: Indexes, task: Task) -> list[DistributionPack
         found += (file for file in files if file.package_type in ("wheel", "sdist"))
     if not found:
         problem = f"the Python index has no package named {name!r}"
-        raise EnvError(Cause.UNAVAILABLE, "; ".join([problem, *refusals]))
+        raise NoSuchPackage("; ".join([problem, *refusals]))
     return found
 
 

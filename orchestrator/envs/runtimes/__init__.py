@@ -1,1 +1,1 @@
-"""Finding and obtaining Python and Julia themselves."""
+"""Finding and obtaining the languages themselves."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestrator.envs.cache import Cache, Facts
 from orchestrator.envs.machine import c_library
+from orchestrator.envs.toolchain import toolchain_of
 from orchestrator.envs.tools import ToolRun, run_tool
 from orchestrator.process import environ
 from orchestrator.support.errors import EnvError
@@ -15,25 +16,10 @@ from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Cause, Language
 
 _PRINTED = ("version", "executable", "build", "openssl")
-_PYTHON = """
-import os, platform, sys, sysconfig
-assert platform.python_implementation() == "CPython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
-try:
-    import ssl
-    openssl = "%d.%d" % ssl.OPENSSL_VERSION_INFO[:2]
-except ImportError:
-    openssl = ""
-build = " ".join(sys.version.split())
-print("\\n".join([platform.python_version(), os.path.realpath(sys.executable), build, openssl, "."]))
-"""
-_JULIA = 'join(stdout, [VERSION, joinpath(Sys.BINDIR, Base.julia_exename()), Base.TAGGED_RELEASE_BANNER, "", "."], "\\n")'
-_ARGUMENTS = {
-    Language.PYTHON: ("-I", "-c", _PYTHON),
-    Language.JULIA: ("--startup-file=no", "-e", _JULIA),
-}
+"""What a runtime prints of itself, a line each. A last line holds a full stop."""
 
 EXECUTABLE_STACK = {"GLIBC_TUNABLES": "glibc.rtld.execstack=2"}
-"""From 2.41, glibc loads a library that asks for one only with this. Many Julias' libopenlibm does."""
+"""From 2.41, glibc needs this to load a library that asks for one, as libopenlibm often does."""
 
 
 class DoesNotStart(EnvError):
@@ -45,21 +31,22 @@ class DoesNotStart(EnvError):
 def probe(
     language: Language, executable: Path, cache: Cache, task: Task, *, ours: bool = False
 ) -> Facts:
-    """The fields of a Runtime, or DoesNotStart. They are remembered until the file or the C library changes.
+    """The fields of a Runtime, or DoesNotStart.
 
+    They are remembered until the file or the C library changes.
     `ours` says that the runtime is in the cache, so that its folder may be written to.
     """
     status = executable.stat()
     key = digest(executable, status.st_mtime_ns, status.st_ino, c_library())
     facts = cache.recall("probes", key)
-    if (
-        not facts
-        or facts.keys() != {*_PRINTED, "env"}
-        or not os.access(facts["executable"], os.X_OK)
-    ):
+    if not facts or not _still_holds(facts):
         facts = _start_somehow(language, executable, cache, task, ours=ours)
         cache.remember("probes", key, facts)
     return facts
+
+
+def _still_holds(facts: Facts) -> bool:
+    return facts.keys() == {*_PRINTED, "env"} and os.access(facts["executable"], os.X_OK)
 
 
 def _start_somehow(
@@ -91,12 +78,14 @@ def _start(
             "HOME": str(scratch),
             "JULIA_DEPOT_PATH": str(scratch),
         }
-        return run_tool([executable, *_ARGUMENTS[language]], variables, task, timeout=120)
+        return run_tool(
+            [executable, *toolchain_of(language).builds.describe], variables, task, timeout=120
+        )
 
 
 def _preloading(library: Path) -> dict[str, str]:
-    """conda-forge's Julia 1.8.2 and 1.8.3 load the system's libstdc++, which may be too old for them."""
-    # LD_PRELOAD cannot name a path with a space in it, so the library gets a folder of its own to be found in.
+    """Some builds, such as conda-forge's Julia 1.8.3, load the system's older libstdc++."""
+    # LD_PRELOAD cannot name a path with a space in it, so it is found through a folder of its own.
     folder = library.parent / "preload"
     folder.mkdir(exist_ok=True)
     with contextlib.suppress(FileExistsError):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from orchestrator.engine.engine import Engine
+from orchestrator.engine.policy import REUSE
 from orchestrator.process import resources
 from orchestrator.spec.cells import Cell
 from orchestrator.store.result import Result
@@ -36,7 +37,7 @@ class Lookahead:
     def _run(self, certain: Sequence[Cell], room: int) -> None:
         room -= sum(not future.done() for future in self._runs.values())
         for cell in [cell for cell in certain if cell not in self._runs][: max(room, 0)]:
-            self._runs[cell] = self._engine.submit(cell)
+            self._runs[cell] = self._engine.submit(cell, REUSE)
 
     def _build(self, likely: Sequence[Cell], needed: Sequence[Cell], idle: int) -> None:
         # A build that waits for the network leaves its core idle, and still has a place.
@@ -45,6 +46,10 @@ class Lookahead:
             not future.done() for cell, (future, _) in self._guesses.items() if cell not in needed
         )
         # Julia's packages are built one environment at a time, so a wrong guess would hold up the right one.
-        new = [cell for cell in likely if cell not in self._guesses and not cell.request.uses_pkg]
+        new = [
+            cell
+            for cell in likely
+            if cell not in self._guesses and not cell.request.compiles_packages
+        ]
         for cell in new[: max(min(idle, self._engine.jobs - busy), 0)]:
             self._guesses[cell] = self._engine.build_ahead(cell)

@@ -1,18 +1,17 @@
 """How often a bug hits, and how many runs it therefore takes to believe a version."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.algorithms import repeats
 from orchestrator.engine.engine import Engine
+from orchestrator.engine.policy import REUSE
+from orchestrator.engine.repeats import pooled
 from orchestrator.spec.cells import Cell
 from orchestrator.store.result import Result
-from orchestrator.support.vocabulary import Verdict
 
 STEADY_RUNS = 3
 """A bug that hits in as many runs out of as many is taken for steady, until it wavers somewhere."""
 _FLAKY_RUNS = 20
-_STRENGTH = (Verdict.UNTESTED, Verdict.CORRECT, Verdict.DIFFERENT, Verdict.REPRODUCED)
 
 
 @dataclass(frozen=True)
@@ -49,29 +48,10 @@ def wavers(result: Result) -> bool:
     return 0 < result.hits < result.runs
 
 
-def further_runs(cell: Cell, result: Result, total: int) -> list[Cell]:
-    """What takes a cell's result to `total` runs. Each is a cell of its own, so that they share the cores."""
-    return [replace(cell, repeat=1, trial=f"run {number}") for number in range(result.runs, total)]
-
-
-def strongest(results: Sequence[Result]) -> Result:
-    """A hit goes ahead of another failure, and that ahead of a pass. Of equals, the last."""
-    return max(reversed(results), key=lambda result: _STRENGTH.index(result.verdict))
-
-
-def pooled(results: Sequence[Result]) -> Result:
-    """Separate runs of one cell, as one result."""
-    runs, hits = sum(each.runs for each in results), sum(each.hits for each in results)
-    return strongest(results).model_copy(
-        update={"runs": runs, "hits": hits, "reused": all(r.reused for r in results)}
-    )
-
-
 def measure(engine: Engine, cell: Cell, seen: Result) -> Rate:
     """The rate of a bug that may be flaky, from fresh runs of a cell where it has been `seen` to hit."""
-    (fresh,) = engine.run(
-        [replace(cell, repeat=max(cell.repeat, _FLAKY_RUNS), run_all=True, trial="rate")]
-    )
+    series = replace(cell, repeat=max(cell.repeat, _FLAKY_RUNS), run_all=True, trial="rate")
+    fresh = engine.submit(series, REUSE).result()
     # The earlier runs ended on a hit or a miss of note, so they count only if the fresh ones lack one.
     counted = fresh if wavers(fresh) else pooled([seen, fresh])
     return Rate(counted.hits, counted.runs)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from orchestrator.store.bisection import Boundary, Change, Stretch
+from orchestrator.store.result import Result
 from orchestrator.support.vocabulary import Verdict
 from orchestrator.versions.dates import DATE
 from orchestrator.versions.releases import short
@@ -73,3 +74,14 @@ def summarise(
         yield f"Still there in the newest{where}{which}, {name} {short(tested[-1].last)}.{never}"
     if inferred := sum(stretch.count - len(stretch.probed) for stretch in tested):
         yield f"Not probed, and only inferred from their neighbours: {inferred} of these. --all probes every one."
+
+
+def no_answer(pin: Result | None) -> str:
+    if pin is None or pin.verdict is Verdict.REPRODUCED:
+        return "Interrupted. The same command goes on from here."
+    if pin.verdict is Verdict.UNTESTED:
+        return f"The pin cannot be tested: {pin.detail}"
+    return (
+        f"The pin does not reproduce the bug: it is {pin.verdict}, and a bisect starts from there. "
+        "Start elsewhere with --with NAME=VERSION, or set `repeat` in the case if the bug is flaky."
+    )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from orchestrator.algorithms import repeats
-from orchestrator.features.bisect.axis import Axis
+from orchestrator.features.bisect.axes.axis import Line
 from orchestrator.features.bisect.rate import Rate
 from orchestrator.features.bisect.walk import label_of
 from orchestrator.store.bisection import Boundary, Change, Stretch
@@ -20,12 +20,12 @@ _KINDS = {
 
 
 def boundary(
-    axis: Axis, results: Mapping[str, Result], before: str, after: str, rate: Rate
+    line: Line, results: Mapping[str, Result], before: str, after: str, rate: Rate
 ) -> Boundary:
     old, new = results[before], results[after]
-    between = axis.versions[axis.versions.index(before) + 1 : axis.versions.index(after)]
+    between = line.versions[line.versions.index(before) + 1 : line.versions.index(after)]
     names = sorted(
-        name for name in {*old.versions, *new.versions} if name_key(name) != name_key(axis.name)
+        name for name in {*old.versions, *new.versions} if name_key(name) != name_key(line.name)
     )
     pairs = {name: (old.versions.get(name), new.versions.get(name)) for name in names}
     missed = [result.runs for result in (old, new) if not result.hits]
@@ -41,14 +41,14 @@ def boundary(
         confidence=round(repeats.confidence(rate.hits, rate.runs, missed[0]), 4)
         if len(missed) == 1
         else None,
-        subject=axis.subjects.get(after),
+        subject=line.subjects.get(after),
     )
 
 
-def stretches(axis: Axis, results: Mapping[str, Result]) -> list[Stretch]:
+def stretches(line: Line, results: Mapping[str, Result]) -> list[Stretch]:
     """A version between two tested ones that agree is taken to agree with them. Any other is untested."""
     labels = [
-        label_of(results[version]) if version in results else None for version in axis.versions
+        label_of(results[version]) if version in results else None for version in line.versions
     ]
     last = None
     for index, label in enumerate(list(labels)):
@@ -57,11 +57,11 @@ def stretches(axis: Axis, results: Mapping[str, Result]) -> list[Stretch]:
                 labels[last:index] = [label] * (index - last)
             last = index
     found = []
-    for label, group in groupby(zip(axis.versions, labels, strict=True), key=lambda pair: pair[1]):
+    for label, group in groupby(zip(line.versions, labels, strict=True), key=lambda pair: pair[1]):
         versions = [version for version, _ in group]
         probed = [v for v in versions if v in results and label_of(results[v]) == label]
         # Failures may differ within a stretch, and the one nearest the pin is the one that bears on the bug.
-        older = axis.versions.index(versions[-1]) < axis.versions.index(axis.pin)
+        older = line.versions.index(versions[-1]) < line.versions.index(line.pin)
         shown = results[probed[-1 if older else 0]] if probed else None
         found.append(
             Stretch(
@@ -72,7 +72,7 @@ def stretches(axis: Axis, results: Mapping[str, Result]) -> list[Stretch]:
                 probed=tuple(probed),
                 versions=tuple(versions),
                 signature=(shown.signature or shown.detail) if shown else None,
-                unobtainable=tuple(version for version in versions if version in axis.unobtainable),
+                unobtainable=tuple(version for version in versions if version in line.unobtainable),
             )
         )
     return found

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from orchestrator.algorithms.bisect import BoundarySearch, Label, changes
 from orchestrator.engine.engine import Engine
-from orchestrator.features.bisect.axis import Axis
+from orchestrator.engine.policy import REUSE
+from orchestrator.engine.repeats import further_runs, pooled, strongest
+from orchestrator.features.bisect.axes.axis import Line
 from orchestrator.features.bisect.lookahead import Lookahead
-from orchestrator.features.bisect.rate import Rate, further_runs, measure, pooled, strongest, wavers
+from orchestrator.features.bisect.rate import Rate, measure, wavers
 from orchestrator.spec.cells import Cell
 from orchestrator.store.result import Result
 from orchestrator.support.files import digest
@@ -27,28 +29,28 @@ def label_of(result: Result) -> Label:
 
 class Walk:
     def __init__(
-        self, engine: Engine, axis: Axis, cell_at: Callable[[str], Cell], rate: Rate
+        self, engine: Engine, line: Line, cell_at: Callable[[str], Cell], rate: Rate
     ) -> None:
-        self.axis, self.results, self.notes = axis, dict[str, Result](), list[str]()
+        self.line, self.results, self.notes = line, dict[str, Result](), list[str]()
         self.rate, self._engine, self._cell_at, self._trial = rate, engine, cell_at, ""
-        self._versions = [version for version in axis.versions if version not in axis.unobtainable]
+        self._versions = [version for version in line.versions if version not in line.unobtainable]
         self._index = {version: index for index, version in enumerate(self._versions)}
         self._confirmed: set[str] = set()
         self._lookahead = Lookahead(engine)
-        sample = cell_at(axis.pin)
+        sample = cell_at(line.pin)
         self._key = digest(
-            sample.case.folder, sample.variant, sample.moves, sample.deps, axis.name, axis.pin
+            sample.case.folder, sample.variant, sample.moves, sample.deps, line.name, line.pin
         )
-        self._path: list[str] = (engine.builder.cache.recall(_NOTES, self._key) or {}).get(
+        self._path: list[str] = (engine.installer.cache.recall(_NOTES, self._key) or {}).get(
             "probed", []
         )
         seen = (
-            version_of(axis.name, {**r.versions, **r.moves})
+            version_of(line.name, {**r.versions, **r.moves})
             for r in engine.history.of_case(sample.case_name, 500)
         )
         self._row = BoundarySearch(
             len(self._versions),
-            self._index[axis.pin],
+            self._index[line.pin],
             (Verdict.CORRECT, None),
             earlier=self._indices(self._path),
             cheap=frozenset(self._indices(filter(None, seen))),
@@ -61,6 +63,10 @@ class Walk:
     def _known(self) -> dict[int, Label]:
         return {self._index[version]: label_of(result) for version, result in self.results.items()}
 
+    def in_order(self) -> dict[str, Result]:
+        """The results so far, oldest version first."""
+        return {each: self.results[each] for each in self.line.versions if each in self.results}
+
     def changes(self) -> list[tuple[str, str]]:
         return [
             (self._versions[before], self._versions[after])
@@ -68,9 +74,7 @@ class Walk:
         ]
 
     def probe(self, versions: Iterable[str]) -> None:
-        pending = {
-            v: self._engine.submit(self._probe_at(v)) for v in versions if v not in self.results
-        }
+        pending = {v: self._submit(self._probe_at(v)) for v in versions if v not in self.results}
         while pending:
             self._show(len(pending))
             self._collect(pending)
@@ -87,6 +91,9 @@ class Walk:
             self._engine.observer.activity("bisect", "confirming both sides of each boundary")
             self._confirm(sorted(sides))
 
+    def _submit(self, cell: Cell) -> Future[Result]:
+        return self._engine.submit(cell, REUSE)
+
     def _probe_at(self, version: str) -> Cell:
         return replace(self._cell_at(version), repeat=self.rate.per_probe, trial=self._trial)
 
@@ -101,11 +108,9 @@ class Walk:
     def _narrow(self) -> None:
         pending: dict[str, Future[Result]] = {}
         while wanted := [self._versions[index] for index in self._row.wanted(self._known)]:
-            pending |= {
-                v: self._engine.submit(self._probe_at(v)) for v in wanted if v not in pending
-            }
+            pending |= {v: self._submit(self._probe_at(v)) for v in wanted if v not in pending}
             self._path = list(dict.fromkeys([*self._path, *wanted]))
-            self._engine.builder.cache.remember(_NOTES, self._key, {"probed": self._path})
+            self._engine.installer.cache.remember(_NOTES, self._key, {"probed": self._path})
             self._show(self._row.remaining(self._known))
             probes = {self._probe_at(version): future for version, future in pending.items()}
             self._lookahead.wait(probes, self._certain(), self._likely())
@@ -137,7 +142,8 @@ class Walk:
             return []
         if self.rate.flaky:
             return [replace(cell, repeat=self.rate.to_confirm)]
-        return further_runs(cell, result, _HITS_TO_CONFIRM if result.hits else self.rate.to_confirm)
+        more = further_runs(cell, result, _HITS_TO_CONFIRM if result.hits else self.rate.to_confirm)
+        return [more] if more else []
 
     def _confirm(self, versions: list[str]) -> None:
         self._run_again({version: self._confirming(version) for version in versions})
@@ -150,7 +156,7 @@ class Walk:
     def _turn_flaky(self, version: str) -> None:
         """A bug that passed for steady has wavered, so no version without a hit is known to be free of it."""
         self.rate = measure(self._engine, self._cell_at(version), self.results[version])
-        self.notes.append(self.rate.describe(f"{self.axis.name} {short(version)}"))
+        self.notes.append(self.rate.describe(f"{self.line.name} {short(version)}"))
         # Apart from the earlier results, which a repeated bisect has to find as they were to take the same path.
         self._trial = "flaky"
         self._confirmed.clear()
@@ -163,16 +169,14 @@ class Walk:
         )
 
     def _run_again(self, cells: dict[str, list[Cell]]) -> None:
-        futures = {
-            version: [self._engine.submit(cell) for cell in own] for version, own in cells.items()
-        }
+        futures = {version: [self._submit(cell) for cell in own] for version, own in cells.items()}
         for version, own in futures.items():
             first, later = self.results[version], [future.result() for future in own]
             if other := next(
                 (result for result in later if result.verdict is not first.verdict), None
             ):
                 self.notes.append(
-                    f"{self.axis.name} {version} was {first.verdict}, and then {other.verdict} when run again."
+                    f"{self.line.name} {version} was {first.verdict}, and then {other.verdict} when run again."
                 )
             # A flaky bug's longer series may be the very result that stood for the probe, and must not count twice.
             self.results[version] = (strongest if self.rate.flaky else pooled)([first, *later])

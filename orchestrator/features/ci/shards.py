@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from orchestrator.languages.side import Side
 from orchestrator.spec.catalog import SLOW_TAG
 from orchestrator.spec.cells import Cell
-from orchestrator.spec.request import Request, Side
+from orchestrator.spec.request import Request
 from orchestrator.store.results_file import MAX_SHARDS, Shard
 from orchestrator.support.errors import UsageError
 from orchestrator.support.files import digest

@@ -2,109 +2,66 @@
 
 import shlex
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.engine.attempt import lay_out
-from orchestrator.envs.environment import Environment, Part
-from orchestrator.envs.julia.pkg import MANIFEST
+from orchestrator.envs.environment import Environment
 from orchestrator.envs.runtimes.probe import EXECUTABLE_STACK
-from orchestrator.features.export.inline import python_version, requirements, with_metadata
+from orchestrator.envs.toolchain import Portable, ShellExpansion, toolchain_of
+from orchestrator.languages import juliacall, launch
 from orchestrator.spec.cells import Cell
-from orchestrator.spec.flags import juliacall_options
-from orchestrator.spec.project import PREFERENCES_FILE, PROJECT_FILE
-from orchestrator.support.text import redact
+from orchestrator.spec.locks import is_lock
 from orchestrator.support.vocabulary import Language
 
-_REQUIREMENTS = "repro-requirements.txt"
-_JULIA = ("julia", "--startup-file=no", "--project=.")
-# The `julia` on PATH may be juliaup's launcher, and juliacall needs the real one.
-_JULIA_EXE = """"$(julia --startup-file=no -e 'print(joinpath(Sys.BINDIR, "julia"))')\""""
+
+@dataclass(frozen=True)
+class Bundle:
+    needs: tuple[str, ...]
+    """What its user must have, in Markdown."""
+    commands: tuple[str, ...]
+    """The lines to type in a POSIX shell there. The last one runs the script."""
 
 
-def write_bundle(cell: Cell, environment: Environment, folder: Path) -> list[str]:
-    """Returns the lines to type in a POSIX shell there. The last one runs the script."""
-    python, julia = environment.python, environment.julia
-    inline = python is not None and cell.language is Language.PYTHON
-    lay_out(
-        replace(cell, source=with_metadata(cell, python)) if python and inline else cell, folder
+def write_bundle(cell: Cell, environment: Environment, folder: Path) -> Bundle:
+    script = lay_out(cell, folder)
+    # A lock for another version of the runtime would win over what is written here.
+    for file in folder.iterdir():
+        if is_lock(file.relative_to(folder)):
+            file.unlink()
+    portables = {}
+    for part in environment.parts:
+        own_script = script if part.language is cell.language else None
+        portables[part.language] = toolchain_of(part.language).export(part, folder, own_script)
+    if launch.needs_driver(cell.language, embedded=environment.embedded):
+        shutil.copyfile(juliacall.DRIVER, folder / juliacall.DRIVER.name)
+    # Without these, such a runtime starts on no machine with a new glibc. An old one ignores them.
+    commands = [f"export {name}={value}" for name, value in _tunables(environment, {}).items()]
+    for portable in portables.values():
+        commands += portable.setup
+    commands.append(_run_line(cell, environment, portables))
+    return Bundle(tuple(portables[each].needs for each in sorted(portables)), tuple(commands))
+
+
+def _tunables(environment: Environment, own: dict[str, str]) -> dict[str, str]:
+    needed = environment.beside_runtimes(own)
+    return {name: needed[name] for name in EXECUTABLE_STACK if name in needed}
+
+
+def _run_line(cell: Cell, environment: Environment, portables: dict[Language, Portable]) -> str:
+    installed = {language: portable.installation for language, portable in portables.items()}
+    embedded, own = environment.embedded, dict(cell.env)
+    variables = launch.variables(installed, cell.flags, embedded=embedded) | own
+    if own.keys() & EXECUTABLE_STACK.keys():
+        variables |= _tunables(environment, own)
+    words = [word for portable in portables.values() for word in portable.wrapper]
+    words += launch.command(
+        cell.language, installed, cell.flags, embedded=embedded, driver=juliacall.DRIVER.name
     )
-    # A lock for another Julia version would win over the Manifest that is written here.
-    for lock in (*folder.glob("python-*.lock"), *folder.glob("Manifest*.toml")):
-        lock.unlink()
-    commands = _write_project(julia, folder) if julia else []
-    if julia and EXECUTABLE_STACK.items() <= julia.runtime.env.items():
-        # Without it, this Julia starts on no machine with a new glibc. An old glibc ignores it.
-        commands[:0] = (f"export {name}={value}" for name, value in EXECUTABLE_STACK.items())
-    variables = {name: shlex.quote(value) for name, value in _settings(cell, environment).items()}
-    if environment.embedded:
-        variables = {
-            "PYTHON_JULIACALL_EXE": _JULIA_EXE,
-            "PYTHON_JULIACALL_PROJECT": '"$PWD"',
-            **variables,
-        }
-    script = f"./{cell.script}" if cell.script.startswith("-") else cell.script
-    if python is None:
-        words = [*_JULIA, *cell.flags, script]
-    elif inline:
-        words = ["uv", "run", script]
-    else:
-        words = _julia_beside_python(cell, environment, python, folder, script)
-    return [
-        *commands,
-        " ".join([*(f"{n}={v}" for n, v in variables.items()), shlex.join([*words, *cell.args])]),
-    ]
+    words += [f"./{cell.script}" if cell.script.startswith("-") else cell.script, *cell.args]
+    assignments = [f"{name}={_quoted(value)}" for name, value in variables.items()]
+    return " ".join([*assignments, shlex.join(words)])
 
 
-def _write_project(julia: Part, folder: Path) -> list[str]:
-    for name in (PROJECT_FILE, MANIFEST, PREFERENCES_FILE):
-        if (julia.folder / name).is_file():
-            (folder / name).unlink(missing_ok=True)  # a copy of the case's own may be read-only
-            (folder / name).write_text(
-                redact((julia.folder / name).read_text(encoding="utf-8")), encoding="utf-8"
-            )
-    return [shlex.join([*_JULIA, "-e", "import Pkg; Pkg.instantiate()"])] if julia.versions else []
-
-
-def _settings(cell: Cell, environment: Environment) -> dict[str, str]:
-    # Without these handlers a crash prints nothing, and so has no signature to compare.
-    settings = {"PYTHONFAULTHANDLER": "1"} if environment.python else {}
-    if environment.python and environment.julia:
-        settings["JULIA_CONDAPKG_BACKEND"] = "Null"
-    if environment.embedded:
-        settings |= {"PYTHON_JULIACALL_HANDLE_SIGNALS": "yes", **juliacall_options(cell.flags)}
-    joined = environment.beside_runtimes(dict(cell.env))
-    return settings | {
-        name: joined[name] if name in EXECUTABLE_STACK else value for name, value in cell.env
-    }
-
-
-def _julia_beside_python(
-    cell: Cell, environment: Environment, python: Part, folder: Path, script: str
-) -> list[str]:
-    (folder / _REQUIREMENTS).write_text(
-        "".join(f"{line}\n" for line in requirements(python)), encoding="utf-8"
-    )
-    uv = [
-        "uv",
-        "run",
-        "--no-project",
-        "--python",
-        python_version(cell, python),
-        "--with-requirements",
-        _REQUIREMENTS,
-    ]
-    if not environment.embedded:
-        return [
-            *uv,
-            "sh",
-            "-c",
-            'JULIA_PYTHONCALL_EXE="$(command -v python)" "$@"',
-            "sh",
-            *_JULIA,
-            *cell.flags,
-            script,
-        ]
-    driver = Path(environment.command(Path(script), (), ())[1])
-    shutil.copyfile(driver, folder / driver.name)
-    return [*uv, "python", driver.name, script]
+def _quoted(value: str) -> str:
+    return value if isinstance(value, ShellExpansion) else shlex.quote(value)

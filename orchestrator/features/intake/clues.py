@@ -8,7 +8,7 @@ from enum import IntEnum
 import tomli
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from orchestrator.spec.versions import parse_requirement
+from orchestrator.languages.python.table import parse_requirement
 from orchestrator.support.vocabulary import Language
 from orchestrator.versions.names import name_key
 from orchestrator.versions.releases import parse_version
@@ -33,6 +33,10 @@ class Clue:
     post: int = 0
     requirement: str = ""
     """As the program declares it, with its extras and its range."""
+    checkout: bool = False
+    """Whether Pkg lists it with a path or a URL, so that the version is only near the code."""
+    as_pin: bool = False
+    """Whether it is written as `name==version`, and so is no passing mention of a series."""
 
     @property
     def key(self) -> str:
@@ -66,7 +70,7 @@ _RULES: dict[Language, tuple[Rule, ...]] = {
             Origin.LISTED,
             "Pkg.status",
             "",
-            rf"\[[0-9a-f]{{8}}\] (?:[+↑↓~] )?(?P<name>\w+) (?:v\S+ ⇒ )?v{_V}(?: `.*`)?",
+            rf"\[[0-9a-f]{{8}}\] (?:[+↑↓~] )?(?P<name>\w+) (?:v\S+ ⇒ )?v{_V}(?P<checkout> `.*`)?",
         ),
         (
             Origin.LISTED,
@@ -176,4 +180,12 @@ def clues_in(text: str, language: Language, post: int) -> Iterator[Clue]:
                 kind is Origin.PROSE and _is_about_a_good_version(text, found)
             ):
                 shown = re.sub(r"\n(?:.*\n)*", " ... ", found[0].strip())
-                yield Clue(name or found["name"], version, kind, f"{place}: {shown}", post)
+                yield Clue(
+                    name or found["name"],
+                    version,
+                    kind,
+                    f"{place}: {shown}",
+                    post,
+                    checkout=bool(found.groupdict().get("checkout")),
+                    as_pin=bool(re.search(r"[\w.-]==", found[0])),
+                )

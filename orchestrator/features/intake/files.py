@@ -12,13 +12,13 @@ from orchestrator.features.intake.conditions import Conditions
 from orchestrator.features.intake.draft import Draft, DraftVariant
 from orchestrator.features.intake.pins import Guess
 from orchestrator.features.intake.symptom import ReportedFailure
+from orchestrator.languages import definition_of
 from orchestrator.spec.case import CASE_FILE
 from orchestrator.support.errors import UsageError
 from orchestrator.support.text import clip
 from orchestrator.support.vocabulary import Language, Outcome
 from orchestrator.versions.releases import ANY
 
-_SUFFIX = {Language.PYTHON: ".py", Language.JULIA: ".jl"}
 _LONGEST_LINE = 300
 _NO_MATCH = "(?!)replace this with words from the error"
 """Can match nothing, so that a failure which nobody has described is never taken for the bug."""
@@ -144,7 +144,7 @@ def _variant(
 
 def render(draft: Draft, name: str) -> dict[str, str]:
     """Each file's name and text."""
-    script = f"repro{_SUFFIX[draft.language]}"
+    script = f"repro{definition_of(draft.language).suffix}"
     files = {script: draft.program.source}
     lines = [
         "# Drafted by `repro import`. Check each guess, and read the scripts before you run them."
@@ -161,7 +161,7 @@ def render(draft: Draft, name: str) -> dict[str, str]:
         lines += ["", "[bug]", "# Not found: as it stands, this matches no failure.", f"# {advice}"]
         lines += [f'outcome = "{Outcome.ERROR}"', f"match = {_string(_NO_MATCH)}"]
     for number, variant in enumerate(draft.variants, start=2):
-        file = f"program_{number}{_SUFFIX[draft.language]}"
+        file = f"program_{number}{definition_of(draft.language).suffix}"
         files[file] = variant.program.source
         lines += _variant(f"program-{number}", file, variant, draft.bug)
     return {**files, CASE_FILE: "\n".join(lines) + "\n"}

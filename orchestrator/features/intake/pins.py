@@ -11,14 +11,13 @@ from packaging.version import Version
 from orchestrator.features.intake.clues import Clue, Origin
 from orchestrator.features.intake.names import WELL_KNOWN, comes_with, package_of
 from orchestrator.features.intake.series import usual_on
-from orchestrator.spec.versions import OLDEST_RUNTIME
+from orchestrator.languages import definition_of
 from orchestrator.support.vocabulary import Language
 from orchestrator.versions.names import check_name, name_key
 from orchestrator.versions.releases import ANY, minor_of, parse_version
 
 _IN_TRACEBACK = re.compile(r"(?:site|dist)-packages[/\\]{1,2}([A-Za-z]\w{0,60})")
 _AS_CODE = re.compile(r"(?<![\w`])`([A-Za-z][\w-]{0,60})[`<>=]")
-_INSTALLED = re.compile(r"[\w.-]+==")
 _CHOSEN_LIST = 8
 """A list up to this long was picked by the reporter. A longer one is all that their machine has."""
 _TOOLS = frozenset({"pip", "setuptools", "wheel", "uv", "pywin32", "python", "julia"})
@@ -39,6 +38,12 @@ def _is_name(name: str) -> bool:
         return False
 
 
+def _best(clues: list[Clue]) -> Clue:
+    """A path gives only the series; a release of that series says more, wherever it is."""
+    first = clues[0]
+    return next((each for each in clues if each.version.startswith(f"{first.version}.")), first)
+
+
 class Pins:
     """`post` is the one with the program. Its clues go first, since later posts are often about other versions."""
 
@@ -52,9 +57,7 @@ class Pins:
         self.missing: list[str] = []
 
     def _choose(self, name: str, clues: list[Clue]) -> Guess:
-        best = clues[0]
-        # A path gives only the series; a release of that series says more, wherever it is.
-        best = next((each for each in clues if each.version.startswith(f"{best.version}.")), best)
+        best = _best(clues)
         others = {
             each.version: each
             for each in reversed(clues)
@@ -69,7 +72,7 @@ class Pins:
         )
 
     def runtime(self) -> Guess:
-        name, oldest = str(self._language), OLDEST_RUNTIME[self._language]
+        name, oldest = str(self._language), definition_of(self._language).oldest
         versions = ((clue, parse_version(clue.version)) for clue in self._clues.get(name, ()))
         if not (
             clues := [clue for clue, version in versions if version and version.major == oldest[0]]
@@ -112,11 +115,11 @@ class Pins:
                     "that is not a release, so the date decides; git+URL@REV pins a commit",
                 ),
             )
-        if guess.why[0].endswith("`") and "Pkg.status" in guess.why[0]:
+        if _best(clues).checkout:
             self.missing.append(
                 f"the commit of {name}: the reporter's is a checkout or a branch, near {guess.version}"
             )
-        in_passing = clues[0].kind is Origin.PROSE and not _INSTALLED.search(clues[0].evidence)
+        in_passing = clues[0].kind is Origin.PROSE and not clues[0].as_pin
         if (
             self._language is Language.PYTHON and in_passing and len(version.release) < 3
         ):  # "numpy 2.3" is a series
@@ -130,13 +133,9 @@ class Pins:
         """Python packages that the program does not import: a bug often lies between a package and its dependency."""
         traced = {package_of(module, self._language) for module in _IN_TRACEBACK.findall(text)}
         own = {key: clues[0] for key, clues in self._clues.items() if clues[0].post == self._post}
-        frozen = [
-            key
-            for key, clue in own.items()
-            if clue.kind is Origin.LISTED and _INSTALLED.search(clue.evidence)
-        ]
+        frozen = [key for key, clue in own.items() if clue.kind is Origin.LISTED and clue.as_pin]
         for key, clue in own.items():
-            asked = clue.kind is Origin.PROSE and _INSTALLED.search(clue.evidence)
+            asked = clue.kind is Origin.PROSE and clue.as_pin
             chosen = key in frozen and len(frozen) <= _CHOSEN_LIST
             if clue.kind is Origin.DECLARED or (key not in _TOOLS and (asked or chosen)):
                 yield key

@@ -4,8 +4,8 @@ from datetime import date
 
 from packaging.version import Version
 
-from orchestrator.spec.request import DEFAULT_PYTHON
-from orchestrator.spec.versions import OLDEST_RUNTIME
+from orchestrator.languages import definition_of
+from orchestrator.languages.juliacall import DEFAULT_PYTHON
 from orchestrator.support.vocabulary import Language
 from orchestrator.versions.releases import LATEST
 
@@ -28,5 +28,5 @@ def usual_on(day: date | None, language: Language) -> str:
     if day is None:
         return DEFAULT_PYTHON
     # Python 3.N comes out in October of the year 2011 + N, and compiled packages take up to a year to follow.
-    minor = max(day.year - 2013 + (day.month >= 10), OLDEST_RUNTIME[language][1])
+    minor = max(day.year - 2013 + (day.month >= 10), definition_of(language).oldest[1])
     return min(f"3.{minor}", DEFAULT_PYTHON, key=Version)

@@ -4,15 +4,19 @@ import re
 import string
 import uuid
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import google_crc32c
 
-from orchestrator.envs.builder import Builder
 from orchestrator.envs.cache import Cache
+from orchestrator.envs.installer import Installer
+from orchestrator.envs.julia.ecosystem import julia_packages
 from orchestrator.envs.julia.registry import Snapshot
 from orchestrator.features.intake.clues import Clue, Origin
 from orchestrator.support.errors import EnvError
 from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Language
+from orchestrator.versions.releases import LATEST
 
 _DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits
 _FOLDER = re.compile(
@@ -29,12 +33,14 @@ def version_slug(package: str, tree: str) -> str:
     return "".join(_DIGITS[checksum // len(_DIGITS) ** place % len(_DIGITS)] for place in range(5))
 
 
-def _todays_registry(builder: Builder, task: Task) -> Snapshot:
+def _todays_registry(installer: Installer, task: Task) -> Snapshot:
+    julia = julia_packages(installer)
+    at_hand = partial(installer.runtimes.at_hand, Language.JULIA, LATEST)
     try:
-        server = builder.package_server(task)
+        server = julia.pkg.known_server(at_hand, task)
     except EnvError:
         server = None  # git may still serve
-    return builder.julia.registry.current(server, task)
+    return julia.registry.current(server, task)
 
 
 def decode_slugs(posts: Sequence[str], cache: Cache, task: Task) -> Iterator[Clue | str]:
@@ -50,7 +56,7 @@ def decode_slugs(posts: Sequence[str], cache: Cache, task: Task) -> Iterator[Clu
     slugs: dict[tuple[str, str], list[str]] = {}
     try:
         task.say("reading the Julia registry")
-        snapshot = _todays_registry(Builder(cache), task)
+        snapshot = _todays_registry(Installer(cache), task)
         for package in (each for each in snapshot.packages.values() if each.name in names):
             for version, entry in snapshot.versions(package.uuid, task).items():
                 slugs.setdefault(

@@ -17,6 +17,8 @@ def read_report(source: str, task: Task) -> Thread:
         )
 
         return fetch(source, task)
+    if source == "-" and sys.stdin.isatty():
+        task.say("paste the report, and end it with Ctrl-D")
     where = "the input" if source == "-" else source
     try:
         with nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as stream:

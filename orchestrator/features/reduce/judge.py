@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from dataclasses import replace
 
 from orchestrator.engine.engine import Engine
+from orchestrator.engine.policy import DISCARD
 from orchestrator.spec.cells import Cell
 from orchestrator.store.result import Result
 from orchestrator.support.errors import EnvError, ReproError, UsageError
@@ -25,19 +26,8 @@ class OutOfTime(ReproError):
 
 
 def _failure(result: Result) -> object:
-    # Any script that prints nothing has a wrong result, so there the output itself must stay the same.
-    output = (
-        result.evidence[:1]
-        if result.evidence and result.evidence[0].startswith("got ")
-        else result.evidence[-1:]
-    )
-    return (
-        result.verdict,
-        result.symptom,
-        result.outcome,
-        result.signature,
-        output if result.outcome is Outcome.WRONG_RESULT else None,
-    )
+    """Any script that prints nothing has a wrong result, so what it got must stay the same too."""
+    return result.verdict, result.symptom, result.outcome, result.signature, result.got
 
 
 def _trial(cell: Cell, first: Result) -> Cell:
@@ -81,10 +71,8 @@ class Judge:
 
     def confirm(self) -> Result:
         """Run the original, which every candidate is then compared with."""
-        first, second = (
-            self._engine.submit(self._cell),
-            self._witness and self._engine.submit(self._witness),
-        )
+        first = self._engine.submit(self._cell, DISCARD)
+        second = self._engine.submit(self._witness, DISCARD) if self._witness else None
         original = self._expect(
             first, Verdict.REPRODUCED, "does not reproduce the bug, so there is nothing to keep"
         )
@@ -99,8 +87,8 @@ class Judge:
 
     def _check_distinctive(self, original: Result) -> None:
         if original.outcome is Outcome.WRONG_RESULT:
-            silent = {"(no output)", "got  []"} & set(original.evidence)
-            if silent or (self._cell.correct and self._cell.correct.error):
+            correct = self._cell.correct
+            if not original.got or (correct and correct.error):
                 raise UsageError(
                     f"a script that does nothing would show this wrong result too; {_WITNESS}"
                 )
@@ -112,7 +100,7 @@ class Judge:
     def _start(self, cell: Cell) -> Future[Result]:
         if self._deadline is not None and time.monotonic() >= self._deadline:
             raise OutOfTime
-        return self._engine.submit(cell)
+        return self._engine.submit(cell, DISCARD)
 
     def _same(self, future: Future[Result]) -> bool:
         assert self.original is not None

@@ -1,6 +1,7 @@
 """One reduction from start to end: confirm the original, cut its script, then drop its packages."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date
 
@@ -9,13 +10,15 @@ from orchestrator.engine.engine import Engine, check_locks
 from orchestrator.features.reduce import packages
 from orchestrator.features.reduce.judge import Judge, OutOfTime
 from orchestrator.features.reduce.script import shrink
-from orchestrator.spec.cells import Cell
+from orchestrator.spec.cells import Cell, make_cell
+from orchestrator.spec.values import parse_duration
 from orchestrator.store.result import Record
+from orchestrator.support.errors import Interrupted, UsageError
 from orchestrator.support.text import redact
 from orchestrator.support.vocabulary import Outcome
 
 
-class Summary(Record):
+class Reduced(Record):
     """What `reduce --json` writes. The keys are public."""
 
     format: int = 1
@@ -35,8 +38,41 @@ class Summary(Record):
     as_of: date | None
 
 
-class Reduction:
-    """Whenever it is stopped, `summary` has the best so far. `save` is given each better script."""
+def reduce(
+    engine: Engine,
+    cell: Cell,
+    *,
+    correct_with: Mapping[str, str] | None = None,
+    max_time: float | str | None = None,
+    on_better: Callable[[str, int], None] = lambda *_: None,
+) -> Reduced:
+    """Cut a cell's script and packages while it fails alike. Ctrl-C raises Interrupted.
+
+    Each cut must still be correct with the moves `correct_with`. `on_better` is given each better
+    script, and the runs so far.
+    """
+    try:
+        deadline = None if max_time is None else time.monotonic() + parse_duration(max_time)
+    except ValueError as error:
+        raise UsageError(f"--max-time: {error}") from None
+    witness = None
+    if correct_with:
+        witness = make_cell(
+            cell.case, cell.variant, {**dict(cell.moves), **correct_with}, cell.deps
+        )
+    judge = Judge(engine, cell, witness, deadline)
+    reduction = _Reduction(engine, cell, judge, lambda source: on_better(source, judge.runs))
+    try:
+        reduction.run()
+    except KeyboardInterrupt:
+        if judge.original is None:
+            raise
+        raise Interrupted(reduction.summary()) from None
+    return reduction.summary()
+
+
+class _Reduction:
+    """Once the original has been seen to fail, `summary` has the best so far."""
 
     def __init__(
         self, engine: Engine, cell: Cell, judge: Judge, save: Callable[[str], None]
@@ -66,16 +102,17 @@ class Reduction:
 
         # One at a time: each candidate is a build, which takes every core by itself.
         reducer = Reducer[Cell](lambda cells: map(self._judge.in_another, cells))
-        for best in reducer.cut(Cuts([packages.unimported(cell, environment)], build), cell):
+        for best in reducer.cut(
+            Cuts([packages.unimported(cell, environment, self._engine.installer)], build), cell
+        ):
             self._best = best
 
-    def summary(self) -> Summary | None:
-        """None until the original has been seen to fail."""
-        if (original := self._judge.original) is None:
-            return None
+    def summary(self) -> Reduced:
+        original = self._judge.original
+        assert original is not None
         kept = [pin for _, pin in packages.named(self._best.request)]
         names = {pin.name for pin in kept}
-        return Summary(
+        return Reduced(
             case=original.case,
             variant=original.variant,
             outcome=original.outcome,

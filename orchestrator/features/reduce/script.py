@@ -9,10 +9,11 @@ from typing import Any
 from tree_sitter import Node
 
 from orchestrator.algorithms.shrink import Cuts, Reducer, grouped
+from orchestrator.languages import definition_of
 from orchestrator.support.vocabulary import Language
 from orchestrator.syntax.liveness import Gone, Liveness
-from orchestrator.syntax.outline import IMPORTS, Statement, global_names, outline
-from orchestrator.syntax.parsing import COMMENTS, decode, encode, flaws, parse, walk
+from orchestrator.syntax.outline import IMPORTS, SELECTIVE_IMPORTS, Statement, global_names, outline
+from orchestrator.syntax.parsing import COMMENTS, decode, encode, flaws, node_kinds, parse, walk
 
 Span = tuple[int, int]
 Edit = tuple[Span, ...]
@@ -21,7 +22,7 @@ Edit = tuple[Span, ...]
 _SEPARATOR = re.compile(rb"[ \t]*(?:;[ \t]*)?")
 _LINE_END = re.compile(rb"(?:#(?!=)[^\n]*)?(?:\n(?:[ \t]*\n)*|\Z)")
 _LINE = re.compile(rb"[^\n]*\S[^\n]*\n?")
-_WRAPPERS = re.compile(r"(?:if|for|while|with|try|let|compound)_statement")
+_WRAPPERS = node_kinds(lambda kinds: kinds.unwrappable)
 _RETRY_SINGLY = 12
 
 
@@ -49,13 +50,14 @@ class _Script:
         self._bodies: dict[int, list[Statement]] = defaultdict(list)
         for statement in self._statements:
             self._bodies[statement.block].append(statement)
-        self._docstrings = dict(self._find_docstrings()) if language is Language.JULIA else {}
+        self._grammar = definition_of(language).grammar
+        self._docstrings = dict(self._find_docstrings())
 
     def _find_docstrings(self) -> Iterator[tuple[Statement, Node]]:
-        """Julia's stand before what they describe. One that is left behind would describe the next statement."""
+        """Those that stand ahead. One that is left behind would describe the next statement."""
         for body in self._bodies.values():
             for above, below in pairwise(body):
-                if above.node.type == "string_literal" and below.definition:
+                if above.node.type == self._grammar.leading_docstring and below.definition:
                     yield below, above.node
 
     def _line_start(self, position: int) -> int:
@@ -90,10 +92,10 @@ class _Script:
             nodes = [
                 (self._docstrings.get(each, each.node), each.node) for each in body if each in gone
             ]
-            if self._language is Language.PYTHON and len(nodes) == len(body) and body[0].parent:
-                kept = nodes.pop()[1]  # a Python block cannot be empty
+            if self._grammar.empty_block and len(nodes) == len(body) and body[0].parent:
+                kept = nodes.pop()[1]
                 spans.append(kept.byte_range)
-                fills[kept.start_byte] = b"pass"
+                fills[kept.start_byte] = self._grammar.empty_block
             spans += [self._span(first.start_byte, last.end_byte) for first, last in nodes]
         return self._edited(spans, fills)
 
@@ -139,9 +141,9 @@ class _Script:
         edits: list[Edit] = []
         for node in (each.node for each in self._statements if each.node.type in IMPORTS):
             node = next(
-                (child for child in node.named_children if child.type == "selected_import"), node
+                (child for child in node.named_children if child.type in SELECTIVE_IMPORTS), node
             )
-            items = node.named_children[node.type in ("selected_import", "import_from_statement") :]
+            items = node.named_children[node.type in SELECTIVE_IMPORTS :]
             edits += [
                 ((item.start_byte, following.start_byte),) for item, following in pairwise(items)
             ]
@@ -152,7 +154,7 @@ class _Script:
         """A loop, a condition or a `try` gives way to its first body."""
         edits: list[Edit] = []
         for outer in self._statements:
-            if outer.children and _WRAPPERS.fullmatch(outer.node.type):
+            if outer.children and outer.node.type in _WRAPPERS:
                 body = self._bodies[outer.children[0].block]
                 start, end = body[0].node.start_byte, body[-1].node.end_byte
                 depth = (start - self._line_start(start)) - (

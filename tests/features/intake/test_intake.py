@@ -11,6 +11,7 @@ from orchestrator.features.intake.files import write_case
 from orchestrator.features.intake.slugs import version_slug
 from orchestrator.spec.case import load_case
 from orchestrator.support.errors import UsageError
+from tests.support.command import ROOT
 from tests.support.drafts import drafted
 
 REPORTS = Path(__file__).parent / "reports"
@@ -203,7 +204,7 @@ def test_output_in_the_programs_own_fence_is_not_code():
 @pytest.mark.parametrize("between", ["```\n```\n", "\n"])
 def test_a_test_runners_output_gives_the_cause_and_no_code(log, match, between):
     program = "using A\nA.f(1)\n" if log.startswith("julia") else "import a\na.f(1)\n"
-    output = (REPORTS.parent / "logs" / f"{log}.log").read_text(encoding="utf-8")
+    output = (ROOT / "tests" / "classify" / "logs" / f"{log}.log").read_text(encoding="utf-8")
     case, files = drafted(f"```\n{program}{between}{output}```")
     assert case["bug"] == {"outcome": "error", "match": match}
     assert (files[case["script"]], len(files)) == (program, 2)

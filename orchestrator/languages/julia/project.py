@@ -1,15 +1,13 @@
 """A Julia project folder, as far as a case depends on it."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import tomli
 from packaging.version import Version
 
+from orchestrator.languages.side import Project
 from orchestrator.support.errors import Fault, SpecError, did_you_mean
-from orchestrator.support.files import read_text
+from orchestrator.support.toml import read_toml
 from orchestrator.versions.pins import Pin
 from orchestrator.versions.releases import ANY
 from orchestrator.versions.sources import GitRef, clean_version
@@ -19,31 +17,6 @@ PROJECT_FILE = "Project.toml"
 PREFERENCES_FILE = "LocalPreferences.toml"
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-
-
-@dataclass(frozen=True)
-class Project:
-    folder: Path
-    text: str
-    preferences: str
-    pins: tuple[Pin, ...]
-    """A pin for each entry of [deps]: exact where [compat] says `=X.Y.Z` or [sources] names a revision."""
-
-
-def read_toml(path: Path, limit: int = 2**20) -> tuple[str, dict[str, Any]]:
-    try:
-        if path.stat().st_size > limit:
-            raise SpecError([Fault(path, "", f"is larger than the limit of {limit // 2**20} MiB")])
-        text = read_text(path)
-        return text, tomli.loads(text)
-    except OSError as error:
-        problem = f"cannot be read: {error.strerror}"
-    except UnicodeError as error:
-        problem = f"is not UTF-8 text ({error}); save it as UTF-8"
-    except (ValueError, RecursionError) as error:
-        hint = "; write a regex in 'single quotes'" if "Unescaped" in str(error) else ""
-        problem = f"is not valid TOML: {error}{hint}"
-    raise SpecError([Fault(path, "", problem)])
 
 
 def find_project(name: str, case_file: Path) -> Project:
@@ -63,6 +36,7 @@ def find_project(name: str, case_file: Path) -> Project:
 
 
 def _read(folder: Path) -> Project:
+    """Each of [deps] is a pin: exact if [compat] says `=X.Y.Z` or [sources] names a revision."""
     file = folder / PROJECT_FILE
     text, data = read_toml(file)
     tables = [data.get(name, {}) for name in ("deps", "compat", "sources")]
@@ -89,7 +63,8 @@ def _pinned(compat: object, source: object) -> str:
     if source is not None:
         if not isinstance(source, dict) or not source.keys() >= {"url", "rev"}:
             raise ValueError(
-                "[sources] needs a url and a rev: a local path would not be the same on another machine"
+                "[sources] needs a url and a rev: "
+                "a local path would not be the same on another machine"
             )
         return clean_version(str(GitRef(source["url"], source["rev"], source.get("subdir", ""))))
     if compat is None:

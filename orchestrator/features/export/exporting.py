@@ -4,15 +4,16 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.engine.engine import Engine
-from orchestrator.features.export.bundle import write_bundle
-from orchestrator.spec.cells import Cell
+from orchestrator.features.export.bundle import Bundle, write_bundle
+from orchestrator.spec.cells import Cell, make_cell
 from orchestrator.store.result import Result
 from orchestrator.support.errors import EnvError, UsageError
+from orchestrator.support.files import write_whole
 
 REPORT = "REPORT.md"
 _VARIANTS = "variants"
@@ -22,18 +23,19 @@ _VARIANTS = "variants"
 class Exported:
     cell: Cell
     result: Result
-    folder: Path | None
-    """From the top of the export. None if its environment could not be built."""
-    commands: Sequence[str] = ()
+    folder: Path | None = None
+    """From the top of the export. This and `bundle` are None if there is no environment."""
+    bundle: Bundle | None = None
 
 
 @contextlib.contextmanager
-def new_folder(out: Path) -> Iterator[Path]:
+def _new_folder(out: Path) -> Iterator[Path]:
     """A draft whose files move to `out` only once they are all there."""
     try:
         if os.path.lexists(out) and (not out.is_dir() or any(out.iterdir())):
             raise UsageError(
-                f"{out} exists already, and an export replaces nothing; name a new or an empty folder"
+                f"{out} exists already, and an export replaces nothing; "
+                "name a new or an empty folder"
             )
         # An empty folder is filled rather than replaced: it may be someone's working directory.
         draft = (out if out.exists() else out.parent) / f".{uuid.uuid4().hex}.tmp"
@@ -50,8 +52,26 @@ def new_folder(out: Path) -> Iterator[Path]:
         raise UsageError(f"cannot write {out}: {error.strerror or error}") from None
 
 
-def export(engine: Engine, cells: Sequence[Cell], folder: Path) -> list[Exported]:
-    """Run the cells, so that the report says only what was seen, and write them. The first goes at the top."""
+def export(
+    engine: Engine,
+    main: Cell,
+    moves: Mapping[str, str],
+    out: Path,
+    report: Callable[[Sequence[Exported]], str],
+) -> list[Exported]:
+    """Write `main` at the top of a new folder, and the case's other variants with `moves` beneath.
+
+    They are all run first, so that `report`, which makes the Markdown, says only what was seen.
+    """
+    others = (name for name in main.case.variants if name != main.variant)
+    cells = [main, *(make_cell(main.case, name, moves, main.deps) for name in others)]
+    with _new_folder(out) as folder:
+        exported = _write_all(engine, cells, folder)
+        write_whole(folder / REPORT, report(exported))
+    return exported
+
+
+def _write_all(engine: Engine, cells: Sequence[Cell], folder: Path) -> list[Exported]:
     exported: list[Exported] = []
     for cell, result in zip(cells, engine.run(cells), strict=True):
         try:
@@ -59,7 +79,7 @@ def export(engine: Engine, cells: Sequence[Cell], folder: Path) -> list[Exported
         except EnvError:
             if not exported:
                 raise
-            exported.append(Exported(cell, result, None))
+            exported.append(Exported(cell, result))
         else:
             place = Path(_VARIANTS, cell.variant) if exported else Path()
             exported.append(

@@ -1,0 +1,85 @@
+"""One cell, from its environment to its saved result."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from orchestrator.engine import record, repeats
+from orchestrator.engine.attempt import Attempt, attempt
+from orchestrator.engine.budget import MemoryBudget
+from orchestrator.engine.fingerprint import fingerprint
+from orchestrator.engine.observer import Observer
+from orchestrator.engine.policy import Policy
+from orchestrator.envs.environment import Environment
+from orchestrator.process import resources
+from orchestrator.spec.cells import Cell
+from orchestrator.store.history import History
+from orchestrator.store.logs import save_log
+from orchestrator.store.result import Result
+from orchestrator.support.errors import EnvError
+from orchestrator.support.text import redact
+from orchestrator.support.vocabulary import Cause, Verdict
+
+
+class Executor:
+    def __init__(
+        self,
+        home: Path,
+        history: History,
+        observer: Observer,
+        cancel: threading.Event,
+        bubblewrap: Callable[[], Path],
+    ) -> None:
+        self._home, self._history, self._observer = home, history, observer
+        self._cancel, self._bubblewrap = cancel, bubblewrap
+        self._memory = MemoryBudget(resources.usable_memory())
+
+    def execute(
+        self, cell: Cell, building: Future[Environment], controls: Sequence[Result], policy: Policy
+    ) -> Result:
+        environment = None
+        try:
+            environment = building.result()
+            ending = self._run(cell, environment, controls, policy)
+        except EnvError as error:
+            ending = record.Unbuilt(error)
+        log, log_file = record.log_of(ending), None
+        if policy.keep and log is not None:
+            log_file = save_log(self._home, redact(cell.label), log)
+        result = record.result_of(cell, environment, ending, log_file)
+        if policy.keep and not result.reused:
+            self._history.save(result)
+        self._observer.finished(result)
+        return result
+
+    def _run(
+        self, cell: Cell, environment: Environment, controls: Sequence[Result], policy: Policy
+    ) -> record.Ending:
+        for control in controls:
+            if control.verdict is not Verdict.CORRECT:
+                return record.Blocked(control)
+        try:
+            identity = fingerprint(cell, environment)
+        except OSError as error:
+            raise EnvError(Cause.BROKEN, f"the script could not be run: {error}") from None
+        if policy.reuse and not policy.collect:
+            for earlier in self._history.identical(identity):
+                if repeats.satisfies(earlier, cell):
+                    return record.Reused(earlier)
+        return record.Ran(self._repeat(cell, environment, policy), identity)
+
+    def _repeat(self, cell: Cell, environment: Environment, policy: Policy) -> repeats.Series:
+        bubblewrap = self._bubblewrap() if cell.sandbox else None
+
+        def run(number: int) -> Attempt:
+            self._observer.running(cell.label, number, cell.repeat)
+            return attempt(
+                cell, environment, self._cancel, bubblewrap=bubblewrap, collect=policy.collect
+            )
+
+        try:
+            with self._memory.reserve(cell.memory):
+                return repeats.repeat(cell, run)
+        finally:
+            self._observer.activity(cell.label, None)

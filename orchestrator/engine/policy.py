@@ -1,0 +1,20 @@
+"""What is done with a cell's result and its files. It is chosen for each submission."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Policy:
+    reuse: bool = False
+    """An identical cell's result in the history stands in for a run."""
+    keep: bool = True
+    """The result goes in the history, and the log in the cache."""
+    collect: Callable[[Path], None] | None = None
+    """Given the working folder after each run, before it is deleted. Such a cell is always run."""
+
+
+FRESH = Policy()
+REUSE = Policy(reuse=True)
+DISCARD = Policy(keep=False)

@@ -1,0 +1,8 @@
+"""Julia's builds, packages and exports, as the rest of `envs` asks for them."""
+
+from orchestrator.envs.julia.builds import JuliaBuilds
+from orchestrator.envs.julia.ecosystem import JuliaPackages
+from orchestrator.envs.julia.export import export
+from orchestrator.envs.toolchain import Toolchain
+
+TOOLCHAIN = Toolchain(JuliaBuilds(), JuliaPackages, export)

@@ -1,0 +1,49 @@
+"""A package's releases."""
+
+from collections.abc import Iterable
+
+from orchestrator.envs.environment import Environment
+from orchestrator.envs.installer import Installer
+from orchestrator.features.bisect.axes.axis import Line
+from orchestrator.features.bisect.axes.packages import find_package
+from orchestrator.features.bisect.question import Question
+from orchestrator.spec.request import language_of
+from orchestrator.support.errors import NoSuchPackage, UsageError, did_you_mean
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Language
+from orchestrator.versions.names import version_of
+from orchestrator.versions.releases import parse_version
+
+
+def claims(question: Question, environment: Environment | None) -> bool:
+    return True
+
+
+def check(question: Question, installer: Installer, task: Task) -> None:
+    if question.repo:
+        return  # the package may turn out to come from it, and to have no releases
+    asked = question.cell().request.asked
+    name, language = question.over.rpartition(":")[2], language_of(question.case, question.over)
+    _releases(name, language, installer, task, similar=asked)
+    version = version_of(question.over, asked) or ""
+    if parse_version(version) and not question.limits.admit(version):
+        raise question.limits.refusal(question.over, version)
+
+
+def line(question: Question, environment: Environment, installer: Installer, task: Task) -> Line:
+    package = find_package(question, environment)
+    pin = environment.versions[package.name]
+    releases = _releases(package.name, package.language, installer, task)
+    versions = question.limits.select(package.name, pin, releases)
+    return Line(package.name, versions, pin, package, of_releases=True)
+
+
+def _releases(
+    name: str, language: Language, installer: Installer, task: Task, similar: Iterable[str] = ()
+) -> list[str]:
+    """`similar` are the names to suggest, where the index suggests none."""
+    try:
+        return [release.version for release in installer.ecosystem(language).releases(name, task)]
+    except NoSuchPackage as error:
+        hint = "" if error.hint else did_you_mean(name, similar)
+        raise UsageError(f"--over {name}: {error}{hint}") from None

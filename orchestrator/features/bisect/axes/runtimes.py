@@ -1,0 +1,66 @@
+"""The releases of a language itself."""
+
+from collections.abc import Iterable, Mapping
+
+from packaging.version import Version
+
+from orchestrator.envs.environment import Environment
+from orchestrator.envs.installer import Installer
+from orchestrator.envs.runtimes.sources import OFFICIAL
+from orchestrator.features.bisect.axes.axis import Line
+from orchestrator.features.bisect.question import Question
+from orchestrator.languages import definition_of
+from orchestrator.spec.moves import runtime_named
+from orchestrator.support.errors import UsageError
+from orchestrator.support.task import Task
+from orchestrator.support.vocabulary import Language
+from orchestrator.versions.releases import parse_version
+
+
+def claims(question: Question, environment: Environment | None) -> bool:
+    return runtime_named(question.over) is not None
+
+
+def check(question: Question, installer: Installer, task: Task) -> None:
+    language = Language(question.over.lower())
+    asked = question.cell().request.asked.get(language)
+    if asked is None:
+        raise UsageError(f"--over {language}: {question.case.name} does not use {language}")
+    question.refuse_repo()
+    one_release = parse_version(asked) and asked.count(".") == 2
+    if one_release and not question.limits.admit(asked):
+        raise question.limits.refusal(question.over, asked)
+
+
+def line(question: Question, environment: Environment, installer: Installer, task: Task) -> Line:
+    language = Language(question.over.lower())
+    pin = environment.versions[language]
+    by_source, failures = installer.runtimes.offered(language, task)
+    offered = {pin}.union(*by_source.values())
+    # Without the official list, a gap would pass for no gap at all.
+    complete = OFFICIAL in by_source and OFFICIAL not in failures
+    existing = _every_patch(offered, {} if complete else definition_of(language).last_patches)
+    notes = (
+        f"The {source} builds could not be listed, so newer releases may exist: {error}."
+        for source, error in failures.items()
+    )
+    return Line(
+        str(language),
+        question.limits.select(str(language), pin, existing),
+        pin,
+        unobtainable=frozenset(existing - offered),
+        notes=tuple(notes),
+    )
+
+
+def _every_patch(offered: Iterable[str], known: Mapping[tuple[int, int], int]) -> set[str]:
+    """Each series, up to the last patch that is offered or known."""
+    last = dict(known)
+    for version in map(Version, offered):
+        if not version.is_prerelease:
+            series = version.major, version.minor
+            last[series] = max(version.micro, last.get(series, 0))
+    releases = set()
+    for (major, minor), top in last.items():
+        releases |= {f"{major}.{minor}.{patch}" for patch in range(top + 1)}
+    return releases

@@ -1,0 +1,85 @@
+"""How failures show in output: what a rule is, and what a language must say of its own."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+
+class Role(Enum):
+    """What a rule's match means."""
+
+    COMPLAINT = auto()  # a verifier says what it rejects
+    REJECTION = auto()  # a verifier's rejection is reported, perhaps without the reason
+    MAYBE_COMPLAINT = (
+        auto()
+    )  # shaped like a complaint: it names a rejection, but is no proof of one
+    COMPILER = auto()  # a compiler gave up
+    INTERNAL = auto()  # a compiler gave up, and the process went on
+    COMPILER_DUMP = auto()  # LLVM's crash handler ran, here or in a child
+    ASSERTION = auto()  # a C assertion, in a compiler or not
+    HEAP = auto()  # Julia's collector found its heap corrupt
+    SIGNAL = auto()  # a crash banner, with frames after it
+    LAST_WORDS = auto()  # why a runtime is about to abort
+    EXCEPTION = auto()  # an exception's report begins
+    WRAPPED = auto()  # the exception inside the one before it
+    CHAINED = auto()  # the exception before it caused the one after it
+    ERROR_LINE = auto()  # perhaps an exception, perhaps only logging
+    TEST = auto()  # a Julia test failed, and the process went on to the others
+
+
+@dataclass(frozen=True)
+class Rule:
+    role: Role
+    needles: tuple[str, ...]
+    """The pattern is only tried on output with one of these, which keeps a gigabyte of it fast."""
+    pattern: str
+    """May span three lines. Its group `what` is the cause; without one, the lines after it are."""
+    after: int = 2
+    """How many of the following lines to keep."""
+    skip: str = ""
+    """Lines to pass over before those."""
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.MULTILINE)
+
+
+def phrase_rule(role: Role, *phrases: str) -> Rule:
+    """A rule for fixed messages, whose cause runs from the phrase to the end of the line."""
+    alternatives = "|".join(map(re.escape, phrases))
+    return Rule(role, phrases, f"(?P<what>(?:{alternatives}).{{0,300}})")
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    file: str
+    inlined: bool
+
+
+@dataclass(frozen=True)
+class Failures:
+    """The tuples of strings are regexes, which match at the start of a line."""
+
+    rules: tuple[Rule, ...]
+    frame: str
+    """A whole line of a crash's backtrace, with the groups `name`, `file` and `inlined`."""
+    backtrace_ends: tuple[str, ...] = ()
+    not_frames: tuple[str, ...] = ()
+    """Lines in a backtrace that look like frames."""
+    script_callers: tuple[str, ...] = ()
+    """The functions through which the runtime calls a script. Frames from there on say nothing."""
+    wrappers: tuple[str, ...] = ()
+    """What stands, with a colon, ahead of the exception that it wraps."""
+    not_message: tuple[str, ...] = ()
+    """Lines after an exception that are no part of its message."""
+    headings: tuple[str, ...] = ()
+    """Messages whose content is on the next line."""
+    task_failures: tuple[str, ...] = ()
+    """Exceptions that only say that another one follows."""
+    test_tallies: tuple[str, ...] = ()
+    """What ends a process whose tests have failed, whatever the cause. Found anywhere in a line."""
+    in_collector: Callable[[Sequence[Frame]], bool] = lambda _: False
+    """Whether a crash with these frames is in the garbage collector."""

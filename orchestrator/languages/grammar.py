@@ -1,0 +1,53 @@
+"""What `syntax` needs to know of a language's tree-sitter grammar."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+@dataclass(frozen=True)
+class NodeKinds:
+    """The grammar's node types, by what they mean. Each is a list of words."""
+
+    comments: str
+    imports: str
+    selective_imports: str
+    """Imports whose first item is the module, and whose others are names in it."""
+    blocks: str
+    """Their children are statements..."""
+    not_statements: str
+    """...except for these."""
+    unwrappable: str
+    """Statements that may give way to their first body."""
+    definitions: str
+    anonymous_functions: str
+    decorations: str
+    """What may stand around a definition, and leave it one."""
+    binders: str
+    """Their first child is bound."""
+    target_lists: str
+    """In a target, each of their children is bound."""
+    target_wrappers: str
+    """In a target, only their first child is."""
+    heads: str
+    """What stands around the name at the start of a definition."""
+    field_accesses: str
+    keyword_arguments: str
+
+
+@dataclass(frozen=True)
+class Grammar:
+    module: str
+    """The Python module that holds it."""
+    kinds: NodeKinds
+    compiles: Callable[[bytes], bool] | None = None
+    """The language's own judgement of a script's syntax, if it can be had without starting it."""
+    unseen_errors: "Callable[[Node], int]" = lambda _: 0
+    """Counts the syntax errors that the grammar lets through."""
+    empty_block: bytes = b""
+    """What a block needs when all of its statements are gone."""
+    leading_docstring: str | None = None
+    """The node type of a docstring, if one stands before what it describes."""

@@ -1,0 +1,101 @@
+"""How Julia, its runtime and its Test library report failures."""
+
+import re
+from collections.abc import Sequence
+
+from orchestrator.languages.failures import Failures, Frame, Role, Rule
+
+_RULES = (
+    # LLVM.jl turns LLVM's fatal errors into exceptions.
+    Rule(
+        Role.COMPILER,
+        ("handle_error(",),
+        r"(?P<what>LLVM error: .{0,300})\n *Stacktrace:\n +\[1\] handle_error\(",
+    ),
+    Rule(
+        Role.COMPILER,
+        ("Unreachable reached",),
+        r"(?P<what>Unreachable reached) at (?:0x)?[0-9a-fA-F]{4}",
+    ),
+    Rule(
+        Role.INTERNAL,
+        ("Internal error: ",),
+        r"(?P<what>Internal error: "
+        r"(?:encountered unexpected error|during type inference|stack overflow in).{0,300})",
+        after=4,
+    ),
+    Rule(
+        Role.HEAP, ("GC error (probable",), r"(?P<what>GC error \(probable corruption\))", after=1
+    ),
+    # "signal (11): " up to 1.8, "[pid] signal (11.1): " on 1.9 and 1.10, and then
+    # "[pid] signal 11 (1): ". On macOS, the part in brackets may be missing.
+    Rule(
+        Role.SIGNAL,
+        ("signal ",),
+        r"^(?:\[\d+\] )?signal \(?(?P<what>\d{1,2})(?:\.-?\d+\)|\)| \(-?\d+\))?: ",
+        after=40,
+    ),
+    Rule(
+        Role.SIGNAL,
+        ("EXCEPTION_ACCESS",),
+        r"^Exception: EXCEPTION_(?P<what>ACCESS)_VIOLATION",
+        after=40,
+    ),
+    Rule(
+        Role.EXCEPTION, ("ERROR: LoadError: ",), r"ERROR: (?P<what>LoadError: .{0,1000})", after=6
+    ),
+    Rule(
+        Role.WRAPPED,
+        ("nested task error: ", "caused by: "),
+        r"^ *(?:nested task error|caused by): (?P<what>.{1,999})",
+    ),
+    Rule(Role.ERROR_LINE, ("ERROR: ",), r"^ERROR: (?P<what>.{1,1000})", after=6),
+    Rule(
+        Role.TEST,
+        ("Error During Test at ",),
+        r"Error During Test at .*\n +(?:Test threw exception|Got exception outside of a @test)",
+        skip=r"  Expression: |(?!  \S)",
+    ),
+    Rule(Role.TEST, ("Test Failed at ",), r"Test Failed at .*\n +Expression: (?P<what>.{1,500})"),
+)
+
+_RUNTIME_HEADER = re.compile(r"(?:^|[/\\])(?:julia\w*|dtypes|work-stealing-queue|atomic_base)\.h$")
+_COLLECTOR_FILE = re.compile(r"(?:^|(?:^|[/\\])src[/\\](?:\.[/\\])?)gc(?:-[\w-]+)?\.(?:c|cpp|h)$")
+_COLLECTOR_NAME = re.compile(r"_?(?:i?jl_)?gc_\w+|sweep_\w+")
+
+
+def _in_collector(frames: Sequence[Frame]) -> bool:
+    """The file decides, because a user may name a function `gc_mark`."""
+    own = (each for each in frames if not (each.inlined and _RUNTIME_HEADER.search(each.file)))
+    top = next(own, None)
+    if top is None or "finalizer" in top.name:  # the collector calls it, but it is the user's code
+        return False
+    if "libjulia" in top.file:  # a build without line information
+        return bool(_COLLECTOR_NAME.match(top.name))
+    return bool(_COLLECTOR_FILE.search(top.file))
+
+
+FAILURES = Failures(
+    rules=_RULES,
+    frame=(
+        r"(?P<name>\S.{0,600}?) at (?P<file>.+?)(?::-?\d+| \(unknown line\))"
+        r"(?P<inlined> \[inlined\])?\s*"
+    ),
+    backtrace_ends=("Allocations: ",),
+    not_frames=("in expression starting", "unknown function"),
+    script_callers=(
+        "top-level scope",
+        r"_?i?jl_(?:apply|invoke|toplevel_eval)\w*",
+        "do_call",
+        "jfptr_.*",
+    ),
+    wrappers=("LoadError", "InitError", r"(?:juliacall\.)?JuliaError", r"On worker \d+"),
+    not_message=("Stacktrace:", "in expression starting", "Closest candidates", "# Error @"),
+    headings=(r"Enzyme \w+ failed\b.*",),
+    task_failures=("TaskFailedException",),
+    test_tallies=(
+        "Some tests did not pass: ",
+        r"(?:There was an error|Package \S+ errored) during testing",
+    ),
+    in_collector=_in_collector,
+)

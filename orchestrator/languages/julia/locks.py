@@ -1,0 +1,100 @@
+"""A Julia lock is a Manifest that Pkg wrote. One without our header is a user's own."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from orchestrator.languages.julia.project import compat_allows
+from orchestrator.languages.locks import Lock
+from orchestrator.languages.side import Side
+from orchestrator.support.files import digest
+from orchestrator.support.toml import read_toml
+from orchestrator.versions.names import name_key
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.releases import is_release, minor_of, parse_version
+
+MANIFEST = "Manifest.toml"
+_LARGEST = 2**24
+
+
+def manifest_entries(text: str) -> dict[str, dict[str, Any]]:
+    """A Manifest's packages by name, in the format of Julia 1.6 or the later one."""
+    data = tomli.loads(text)
+    packages = data.get("deps", {}) if "manifest_format" in data else data
+    return {name: dict(entries[0]) for name, entries in packages.items()}
+
+
+def manifest_registries(text: str) -> dict[str, str]:
+    """The UUID of each registry that a Manifest names, as they do from Julia 1.13."""
+    data = tomli.loads(text)
+    registries = data.get("registries", {}) if "manifest_format" in data else {}
+    return {name: str(entry["uuid"]) for name, entry in registries.items()}
+
+
+def is_registered(entry: Mapping[str, Any]) -> bool:
+    """Whether a Manifest's entry is a release: neither a standard library nor a git revision."""
+    return "git-tree-sha1" in entry and "repo-url" not in entry
+
+
+class Manifests:
+    patterns: tuple[str, ...] = ("Manifest-v*.toml", MANIFEST)
+    portable = True
+
+    def read(self, path: Path) -> str:
+        text, _ = read_toml(path, _LARGEST)
+        manifest_entries(text)
+        manifest_registries(text)
+        return text
+
+    def minor_without_header(self, path: Path, text: str) -> str:
+        if named := re.search(r"v(\d+\.\d+)", path.name):
+            return named[1]
+        return minor_of(tomli.loads(text).get("julia_version", "1.6"))
+
+    def inputs(self, side: Side) -> dict[str, Any]:
+        if side.project is None:
+            return {}
+        project = tomli.loads(side.project.text)
+        return {"project": digest(project.get("deps"), project.get("compat"))}
+
+    def destination(self, side: Side, minor: str, present: Lock | None, *, shared: bool) -> Path:
+        assert side.folder is not None
+        folder = side.folder
+        if side.project and side.own == side.project.pins and not shared:
+            folder = side.project.folder
+        if present and present.path.parent in (folder, side.folder):
+            return present.path
+        if (folder / MANIFEST).exists():
+            return folder / f"Manifest-v{minor}.toml"
+        return folder / MANIFEST
+
+    def disagreement(self, side: Side, lock: Lock) -> str | None:
+        entries = {name_key(name): entry for name, entry in manifest_entries(lock.text).items()}
+        for name, entry in entries.items():
+            if "path" in entry:
+                return f"it takes {name} from a local path"
+        project = tomli.loads(side.project.text) if side.project else {}
+        project_pins = side.project.pins if side.project else ()
+        for pin in side.own if lock.covers(side) else project_pins:
+            bounds = project if pin in project_pins else {}
+            if reason := _disagrees(pin, entries.get(pin.key), bounds):
+                return reason
+        return None
+
+
+def _disagrees(pin: Pin, entry: Mapping[str, Any] | None, project: Mapping[str, Any]) -> str | None:
+    if entry is None:
+        return f"it lacks {pin.name}"
+    if str(project.get("deps", {}).get(pin.name, entry.get("uuid"))).lower() != entry.get("uuid"):
+        return f"it has another UUID for {pin.name}"
+    version, compat = str(entry.get("version")), project.get("compat", {}).get(pin.name)
+    if "git-tree-sha1" not in entry or not parse_version(version):
+        return None
+    if pin.exact and not is_release(pin.version, version):
+        return f"it has {pin.name} {version}, but the pin is {pin.version}"
+    if compat and not compat_allows(compat, version):
+        return f"it has {pin.name} {version}, but [compat] says {compat}"
+    return None

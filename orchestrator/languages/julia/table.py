@@ -1,0 +1,59 @@
+"""The [julia] table of case.toml."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
+
+from orchestrator.languages.side import Project
+from orchestrator.languages.table import LanguageTable, Name, PackageVersion, Text, clean_runtime
+from orchestrator.support.vocabulary import Driver, Language
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.releases import ANY
+
+OLDEST = (1, 6)
+
+
+def make_pin(name: str, version: str) -> Pin:
+    name = name.removesuffix(".jl")
+    if re.fullmatch(r"\d+(\.\d+)?", version):  # as in Pkg, "0.13" is a series and not 0.13.0
+        return Pin(name, ANY, f"=={version}.*")
+    return Pin(name, version)
+
+
+def _flag(text: str) -> str:
+    if not re.fullmatch(r"--?[A-Za-z][^\0]*", text):
+        advice = 'write an option and its value as one, as in "--threads=2"'
+        raise ValueError(f"{text!r} is not a Julia option; {advice}")
+    if re.match(r"(--(project|eval|print|startup-file|version|help|interactive)\b|-[eEvhi])", text):
+        raise ValueError(f"{text!r} would change what is run, or in which environment")
+    return text
+
+
+Flag = Annotated[StrictStr, AfterValidator(_flag)]
+JuliaVersion = Annotated[str, BeforeValidator(partial(clean_runtime, Language.JULIA, OLDEST))]
+
+
+class JuliaTable(LanguageTable):
+    version: JuliaVersion = Field(description='A release, a series such as "1.10", or "latest".')
+    project: Text | None = Field(
+        None, description="A folder in julia_envs/, or a path from the case."
+    )
+    packages: Mapping[Name, PackageVersion] = {}
+    flags: tuple[Flag, ...] = ()
+    driver: Driver = Driver.PROCESS
+
+    def pins(self, project: Project | None) -> tuple[Pin, ...]:
+        pins = {pin.key: pin for pin in project.pins} if project else {}
+        for name, version in self.packages.items():
+            pin = make_pin(name, version)
+            pins[pin.key] = pins.get(pin.key, pin).moved_to(pin)
+        return tuple(pins.values())
+
+    def names_project(self) -> bool:
+        return self.project is not None
+
+    def runtime_flags(self) -> tuple[str, ...]:
+        return self.flags

@@ -1,0 +1,58 @@
+"""The [python] table of case.toml."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+from packaging.requirements import InvalidRequirement, Requirement
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
+
+from orchestrator.languages.side import Project
+from orchestrator.languages.table import LanguageTable, clean_runtime
+from orchestrator.support.vocabulary import Language
+from orchestrator.versions.names import name_key
+from orchestrator.versions.pins import Pin
+from orchestrator.versions.sources import clean_version, parse_git
+
+OLDEST = (3, 8)
+
+
+def parse_requirement(text: str) -> Pin:
+    """An entry of `packages`: PEP 508, and also `name==latest` and `name==*`."""
+    loose = re.fullmatch(r"(.+?)\s*==\s*(latest|\*)\s*", text)
+    try:
+        requirement = Requirement(loose[1] if loose else text)
+    except InvalidRequirement:
+        guess = re.fullmatch(r"\s*([\w.-]+)(?:\s*=\s*|\s+)v?(\d\S*)\s*", text)
+        hint = f"; did you mean '{guess[1]}=={guess[2]}'?" if guess else ""
+        raise ValueError(f'{text!r} is not a requirement such as "numpy==2.3.0"{hint}') from None
+    extras, marker = tuple(sorted(requirement.extras)), str(requirement.marker or "")
+    pin = Pin(name_key(requirement.name), extras=extras, marker=marker)
+    if loose:
+        return replace(pin, version=loose[2])
+    if requirement.url:
+        return replace(pin, version=str(parse_git(requirement.url)))
+    allowed = requirement.specifier
+    equals = [each.version for each in allowed if each.operator in ("==", "===")]
+    exact = next((version for version in equals if "*" not in version), None)
+    if exact and allowed.contains(exact, prereleases=True):
+        return replace(pin, version=clean_version(exact))
+    return replace(pin, within=str(allowed))
+
+
+def _checked_requirement(text: str) -> str:
+    parse_requirement(text)
+    return text
+
+
+PythonRequirement = Annotated[StrictStr, AfterValidator(_checked_requirement)]
+PythonVersion = Annotated[str, BeforeValidator(partial(clean_runtime, Language.PYTHON, OLDEST))]
+
+
+class PythonTable(LanguageTable):
+    version: PythonVersion = Field(description='A release, a series such as "3.11", or "latest".')
+    packages: tuple[PythonRequirement, ...] = ()
+
+    def pins(self, project: Project | None) -> tuple[Pin, ...]:
+        return tuple(map(parse_requirement, self.packages))
