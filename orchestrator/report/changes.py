@@ -19,16 +19,23 @@ def tally(changes: Sequence[CellChange]) -> str:
 
 
 def label(change: CellChange) -> str:
+    cell = f"{change.case}/{change.variant}"
+    if not change.moves:
+        return cell
     moved = ", ".join(f"{name}={version}" for name, version in change.moves.items())
-    return f"{change.case}/{change.variant}" + (f" [{moved}]" if moved else "")
+    return f"{cell} [{moved}]"
+
+
+def _with_signature(verdict: str, signature: str | None) -> str:
+    return f"{verdict}: {signature}" if signature else str(verdict)
 
 
 def before(change: CellChange) -> str:
-    return ": ".join(filter(None, (change.before_verdict or "not run", change.before_signature)))
+    return _with_signature(change.before_verdict or "not run", change.before_signature)
 
 
 def after(change: CellChange) -> str:
-    return ": ".join(filter(None, (change.after_verdict, change.after_signature)))
+    return _with_signature(change.after_verdict, change.after_signature)
 
 
 def versions(change: CellChange) -> str:
@@ -36,5 +43,8 @@ def versions(change: CellChange) -> str:
         f"{name} {old or 'none'} to {new or 'none'}"
         for name, (old, new) in change.also_changed.items()
     ]
+    shown = ", ".join(moved[:_VERSIONS_SHOWN])
     rest = len(moved) - _VERSIONS_SHOWN
-    return ", ".join(moved[:_VERSIONS_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+    if rest > 0:
+        return f"{shown} and {rest} more"
+    return shown

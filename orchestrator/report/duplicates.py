@@ -15,11 +15,11 @@ def likely_duplicates(results: Iterable[Result]) -> list[tuple[str, list[str]]]:
     """Each signature that several cases have, with their names; the most shared first."""
     cases: dict[str, set[str]] = {}
     for result in results:
-        failed = (
-            result.verdict in (Verdict.REPRODUCED, Verdict.DIFFERENT)
-            and result.outcome not in _VAGUE_OUTCOMES
-        )
-        if failed and result.signature and not _VAGUE_SIGNATURE.fullmatch(result.signature):
+        if result.verdict not in (Verdict.REPRODUCED, Verdict.DIFFERENT):
+            continue
+        if result.outcome in _VAGUE_OUTCOMES:
+            continue
+        if result.signature and not _VAGUE_SIGNATURE.fullmatch(result.signature):
             cases.setdefault(result.signature, set()).add(result.case)
     shared = [(signature, sorted(names)) for signature, names in cases.items() if len(names) > 1]
     return sorted(shared, key=lambda group: (-len(group[1]), group[0]))

@@ -1,6 +1,6 @@
 """A case's results as a grid: a row for each choice of versions, and a column for each variant."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,7 +18,10 @@ from orchestrator.versions.releases import parse_version
 class Row:
     label: str
     squares: tuple[Sequence[Result], ...]
-    """One for each column. It is empty where nothing was run, and holds several results where runs were merged."""
+    """One for each column.
+
+    It is empty where nothing was run, and holds several results where runs were merged.
+    """
 
 
 @dataclass(frozen=True)
@@ -34,38 +37,49 @@ def _versions(result: Result) -> str:
     """What was asked for, and what that came to where it is not the same."""
     parts = []
     for name, asked in result.moves.items():
-        got = version_of(name, result.versions) or asked
-        parts.append(f"{name} {asked}" + ("" if got == asked else f" ({got})"))
-    label = ", ".join(parts) or f"pinned: {words.pinned(result)}"
-    return label if result.deps is Deps.ERA else f"{label}, deps {result.deps}"
+        part = f"{name} {asked}"
+        got = version_of(name, result.versions)
+        if got and got != asked:
+            part += f" ({got})"
+        parts.append(part)
+    label = ", ".join(parts) if parts else f"pinned: {words.pinned(result)}"
+    if result.deps is not Deps.ERA:
+        label += f", deps {result.deps}"
+    return label
 
 
 @cache
 def _rank(version: str) -> tuple[bool, Version, str]:
     """Releases in order; then dates, commits and `latest`, by their spelling."""
     parsed = parse_version(version)
-    return parsed is None, parsed or Version("0"), version
+    if parsed is None:
+        return True, Version("0"), version
+    return False, parsed, version
+
+
+def _row_order(result: Result) -> list[tuple[str, tuple[bool, Version, str]]]:
+    return [(name, _rank(version)) for name, version in sorted(result.moves.items())]
+
+
+def _rows(results: Sequence[Result], variants: Sequence[str]) -> Iterator[Row]:
+    several_platforms = len({result.platform for result in results}) > 1
+    rows: dict[str, dict[str, list[Result]]] = {}
+    for result in sorted(results, key=_row_order):
+        label = _versions(result)
+        if several_platforms:
+            label += f", {result.platform}"
+        by_variant = rows.setdefault(label, {})
+        by_variant.setdefault(result.variant, []).append(result)
+    for label, by_variant in rows.items():
+        yield Row(label, tuple(by_variant.get(name, ()) for name in variants))
 
 
 def _grid(results: Sequence[Result]) -> Grid:
-    platforms = len({result.platform for result in results}) > 1
-    controls = {result.variant: result.control for result in results}
-    variants = sorted(controls, key=lambda name: (controls[name], name != BASE, name))
-    rows: dict[str, dict[str, list[Result]]] = {}
-    for result in sorted(
-        results, key=lambda each: [(name, _rank(v)) for name, v in sorted(each.moves.items())]
-    ):
-        label = _versions(result) + (f", {result.platform}" if platforms else "")
-        rows.setdefault(label, {}).setdefault(result.variant, []).append(result)
-    return Grid(
-        results[0].case,
-        results[0].title,
-        results[0].url,
-        tuple(name + (" (control)" if controls[name] else "") for name in variants),
-        tuple(
-            Row(label, tuple(row.get(name, ()) for name in variants)) for label, row in rows.items()
-        ),
-    )
+    is_control = {result.variant: result.control for result in results}
+    variants = sorted(is_control, key=lambda name: (is_control[name], name != BASE, name))
+    columns = tuple(f"{name} (control)" if is_control[name] else name for name in variants)
+    first = results[0]
+    return Grid(first.case, first.title, first.url, columns, tuple(_rows(results, variants)))
 
 
 def grids(results: Iterable[Result]) -> list[Grid]:
@@ -77,4 +91,7 @@ def grids(results: Iterable[Result]) -> list[Grid]:
 
 
 def square_text(result: Result) -> str:
-    return words.standing(result) + (f" {result.hits}/{result.runs}" if result.runs > 1 else "")
+    text = words.standing(result)
+    if result.runs > 1:
+        text += f" {result.hits}/{result.runs}"
+    return text

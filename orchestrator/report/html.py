@@ -1,10 +1,14 @@
-"""One self-contained page. Its grids are plain HTML; a script adds the filters and each cell's details."""
+"""One self-contained page.
+
+Its grids are plain HTML; a script adds the filters and each cell's details.
+"""
 
 import base64
 import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cache
 from importlib.resources import files
 
@@ -26,40 +30,59 @@ from orchestrator.versions.releases import short
 _CHUNK = 200
 """Cells to a block of details. A click parses one block, and loading the page parses none."""
 
+_Probes = list[tuple[str, Result]]
+"""Each with its position."""
+
 
 def _asset(name: str) -> str:
-    return (
-        files("orchestrator.report")
-        .joinpath("templates")
-        .joinpath(name)
-        .read_text(encoding="utf-8")
-    )
+    templates = files("orchestrator.report") / "templates"
+    return (templates / name).read_text(encoding="utf-8")
 
 
 def _permit(source: str) -> str:
     """What lets exactly this script or style past the page's content security policy."""
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+    digest = hashlib.sha256(source.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
+
+
+def _verdict(result: Result) -> str:
+    text = words.standing(result)
+    if result.unexpected:
+        text += f": {words.surprise(result)}"
+    return text
+
+
+def _runtimes(result: Result) -> str:
+    parts = [f"{name} {each.version} ({each.source})" for name, each in result.runtimes.items()]
+    if result.platform:
+        parts.append(result.platform)
+    return ", ".join(parts)
+
+
+def _run(result: Result) -> str | None:
+    if not result.runs:
+        return None
+    text = f"exit code {result.exit_code}, {result.seconds:.1f} s"
+    if result.reused:
+        text += ", reused"
+    return text
 
 
 def _details(result: Result) -> dict[str, str]:
     """The text for each `data-field` of the dialog."""
-    runtimes = (f"{name} {each.version} ({each.source})" for name, each in result.runtimes.items())
     versions = (
         f"{name} {result.commits.get(name, version)}" for name, version in result.versions.items()
     )
     fields = {
         "label": result.label,
-        "verdict": words.standing(result)
-        + (f": {words.surprise(result)}" if result.unexpected else ""),
+        "verdict": _verdict(result),
         "happened": words.what_happened(result),
         "signature": result.signature,
         "detail": result.detail,
         "pinned": words.pinned(result),
-        "asof": result.as_of and str(result.as_of),
-        "runtimes": ", ".join(filter(None, (*runtimes, result.platform))),
-        "run": f"exit code {result.exit_code}, {result.seconds:.1f} s" + ", reused" * result.reused
-        if result.runs
-        else None,
+        "asof": str(result.as_of) if result.as_of else None,
+        "runtimes": _runtimes(result),
+        "run": _run(result),
         "evidence": "\n".join(result.evidence),
         "rerun": result.rerun,
         "versions": "\n".join(versions),
@@ -70,9 +93,8 @@ def _details(result: Result) -> dict[str, str]:
 
 def _chunks(cells: Sequence[Result]) -> Iterator[Markup]:
     for start in range(0, len(cells), _CHUNK):
-        text = json.dumps(
-            [_details(cell) for cell in cells[start : start + _CHUNK]], ensure_ascii=False
-        )
+        details = [_details(cell) for cell in cells[start : start + _CHUNK]]
+        text = json.dumps(details, ensure_ascii=False)
         yield Markup(text.replace("<", "\\u003c"))  # only a "<" can end a script element
 
 
@@ -85,19 +107,24 @@ def _position(probe: Result, over: str) -> str:
     return version_of(over, probe.versions) or probe.moved
 
 
-def _timeline(file: BisectFile) -> list[tuple[Stretch | None, list[tuple[str, Result]]]]:
-    """Each stretch with its probes; then, under None, any others, such as the commits between two releases."""
-    homes = {
-        (version, stretch.verdict): n
-        for n, stretch in enumerate(file.timeline)
-        for version in stretch.probed
-    }
-    groups: list[tuple[Stretch | None, list[tuple[str, Result]]]] = [
-        (each, []) for each in (*file.timeline, None)
-    ]
+def _timeline(file: BisectFile) -> list[tuple[Stretch | None, _Probes]]:
+    """Each stretch with its probes.
+
+    Then, under None, any others, such as the commits between two releases.
+    """
+    groups: list[tuple[Stretch | None, _Probes]] = []
+    homes: dict[tuple[str, Verdict], _Probes] = {}
+    for stretch in file.timeline:
+        probes: _Probes = []
+        groups.append((stretch, probes))
+        for version in stretch.probed:
+            homes[version, stretch.verdict] = probes
+    others: _Probes = []
+    groups.append((None, others))
     for probe in file.probes:
         position = _position(probe, file.over)
-        groups[homes.get((position, probe.verdict), -1)][1].append((position, probe))
+        home = homes.get((position, probe.verdict), others)
+        home.append((position, probe))
     return groups
 
 
@@ -109,11 +136,12 @@ def _unjudged(file: BisectFile) -> BisectFile:
     return file.model_copy(update={"probes": tuple(probe.as_probe() for probe in file.probes)})
 
 
-def html(merged: Merged) -> str:
-    merged = merged.model_copy(update={"bisections": tuple(map(_unjudged, merged.bisections))})
-    cells = [*merged.results, *(probe for file in merged.bisections for probe in file.probes)]
-    numbers = {id(cell): number for number, cell in enumerate(cells)}
-    changed = {cell_key(change): changes.kind_name(change.kind) for change in merged.changes or ()}
+def _last_finished(cells: Sequence[Result]) -> datetime | None:
+    times = (cell.finished for cell in cells if cell.finished)
+    return max(times, key=datetime.timestamp, default=None)
+
+
+def _template() -> jinja2.Template:
     printable = cache(words.printable)
     environment = jinja2.Environment(
         autoescape=True,
@@ -122,18 +150,25 @@ def html(merged: Merged) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    style, script, case_grids = _asset("page.css"), _asset("page.js"), grids(merged.results)
-    finished = max(
-        (cell.finished for cell in cells if cell.finished),
-        key=lambda time: time.timestamp(),
-        default=None,
-    )
-    return environment.from_string(_asset("page.html")).render(
+    return environment.from_string(_asset("page.html"))
+
+
+def html(merged: Merged) -> str:
+    merged = merged.model_copy(update={"bisections": tuple(map(_unjudged, merged.bisections))})
+    cells = list(merged.results)
+    for file in merged.bisections:
+        cells += file.probes
+    numbers = {id(cell): number for number, cell in enumerate(cells)}
+    changed = {cell_key(change): changes.kind_name(change.kind) for change in merged.changes or ()}
+    style = _asset("page.css")
+    script = _asset("page.js")
+    case_grids = grids(merged.results)
+    return _template().render(
         merged=merged,
         grids=case_grids,
         anchors={grid.case: f"case-{number}" for number, grid in enumerate(case_grids)},
         duplicates=likely_duplicates(merged.results),
-        finished=finished,
+        finished=_last_finished(cells),
         chunks=_chunks(cells),
         chunk_size=_CHUNK,
         style=Markup(style),

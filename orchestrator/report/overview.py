@@ -16,9 +16,9 @@ _GAP = 3
 
 
 def _square(results: Sequence[Result]) -> Text:
-    return Text(", ").join(
-        Text(square_text(each), terminal.style_of(each)) for each in results
-    ) or Text("-", "dim")
+    if not results:
+        return Text("-", "dim")
+    return Text(", ").join(Text(square_text(each), terminal.style_of(each)) for each in results)
 
 
 def _pages(widths: Sequence[int], room: int) -> Iterator[range]:
@@ -31,20 +31,25 @@ def _pages(widths: Sequence[int], room: int) -> Iterator[range]:
     yield range(start, len(widths))
 
 
+def _column_width(column: Sequence[Text]) -> int:
+    return _GAP + max(cell_len(text.plain) for text in column)
+
+
 def _print_grid(console: Console, grid: Grid) -> None:
     # Padded here, since a rich table takes several seconds for ten thousand squares.
-    lines = [[Text(words.one_line(name), "bold") for name in ("versions", *grid.columns)]]
-    lines += [[Text(words.one_line(row.label)), *map(_square, row.squares)] for row in grid.rows]
-    first, *widths = (
-        _GAP + max(cell_len(text.plain) for text in column) for column in zip(*lines, strict=True)
-    )
+    headings = [Text(words.one_line(name), "bold") for name in ("versions", *grid.columns)]
+    lines = [headings]
+    for row in grid.rows:
+        lines.append([Text(words.one_line(row.label)), *map(_square, row.squares)])
+    label_width, *widths = [_column_width(column) for column in zip(*lines, strict=True)]
     terminal.say(console, words.one_line(f"{grid.case}: {grid.title}"), "bold")
-    for page in _pages(widths, console.width - first):
+    for page in _pages(widths, console.width - label_width):
         for label, *squares in lines:
             line = Text("  ") + label
-            edge = 2 + first
+            edge = 2 + label_width
             for index in page:
-                line.append(" " * (edge - line.cell_len)).append(squares[index])
+                line.append(" " * (edge - line.cell_len))
+                line.append(squares[index])
                 edge += widths[index]
             console.print(line, soft_wrap=True)
         console.print()
@@ -58,8 +63,8 @@ def print_grids(console: Console, results: Sequence[Result]) -> None:
 def _print_change(console: Console, change: CellChange) -> None:
     heading = f"{changes.kind_name(change.kind).upper()} {changes.label(change)}"
     terminal.say(console, words.one_line(heading), "bold red" if change.alarming else "bold")
-    for name, text in (("was", changes.before(change)), ("now", changes.after(change))):
-        terminal.say(console, f"  {name} {words.one_line(text)}")
+    terminal.say(console, f"  was {words.one_line(changes.before(change))}")
+    terminal.say(console, f"  now {words.one_line(changes.after(change))}")
     if change.also_changed:
         terminal.say(console, f"  moved: {words.one_line(changes.versions(change))}")
 

@@ -1,11 +1,16 @@
-"""The Markdown report, for a bug report or a CI step summary. What matters comes first, since the end may be cut."""
+"""The Markdown report, for a bug report or a CI step summary.
 
+What matters comes first, since the end may be cut.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from orchestrator.report import bisection, changes, words
 from orchestrator.report.duplicates import likely_duplicates
-from orchestrator.report.grid import grids, square_text
+from orchestrator.report.grid import Row, grids, square_text
 from orchestrator.report.markdown import escape, fenced
+from orchestrator.store.baseline import CellChange
 from orchestrator.store.merge import Merged
 from orchestrator.store.result import Result
 from orchestrator.support.text import clip
@@ -42,45 +47,80 @@ def _headline(merged: Merged) -> Iterator[str]:
         yield f"\n**{changes.tally(merged.changes)}**\n"
 
 
-def _news(merged: Merged) -> Iterator[str]:
-    changed = (
-        (
-            changes.kind_name(c.kind),
-            changes.label(c),
-            changes.before(c),
-            changes.after(c),
-            changes.versions(c),
-        )
-        for c in merged.changes or ()
+def _change_row(change: CellChange) -> list[str]:
+    return [
+        changes.kind_name(change.kind),
+        changes.label(change),
+        changes.before(change),
+        changes.after(change),
+        changes.versions(change),
+    ]
+
+
+def _changes(changed: Sequence[CellChange]) -> Iterator[str]:
+    columns = ("change", "cell", "was", "now", "versions that moved")
+    return _table("## Changes", columns, map(_change_row, changed))
+
+
+def _unexpected(results: Sequence[Result]) -> Iterator[str]:
+    rows = (
+        (result.label, words.surprise(result), result.signature or "")
+        for result in results
+        if result.unexpected
     )
-    yield from _table(
-        "## Changes", ("change", "cell", "was", "now", "versions that moved"), changed
-    )
-    unexpected = (
-        (r.label, words.surprise(r), r.signature or "") for r in merged.results if r.unexpected
-    )
-    yield from _table("## Unexpected", ("cell", "what happened", "signature"), unexpected)
-    reasons: dict[tuple[str, str], int] = {}
-    for result in merged.results:
+    return _table("## Unexpected", ("cell", "what happened", "signature"), rows)
+
+
+def _untested(results: Sequence[Result]) -> Iterator[str]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for result in results:
         if result.verdict is Verdict.UNTESTED:
-            key = result.case, result.detail or words.what_happened(result)
-            reasons[key] = reasons.get(key, 0) + 1
-    untested = ((case, str(count), reason) for (case, reason), count in reasons.items())
-    yield from _table("## Untested", ("case", "cells", "why"), untested)
+            reason = result.detail or words.what_happened(result)
+            counts[result.case, reason] += 1
+    rows = ((case, str(count), reason) for (case, reason), count in counts.items())
+    return _table("## Untested", ("case", "cells", "why"), rows)
+
+
+def _duplicates(results: Sequence[Result]) -> Iterator[str]:
+    rows = ((signature, ", ".join(cases)) for signature, cases in likely_duplicates(results))
+    return _table("## Likely duplicates", ("signature", "cases"), rows)
+
+
+def _grid_row(row: Row) -> Iterator[str]:
+    yield row.label
+    for square in row.squares:
+        if square:
+            yield ", ".join(map(square_text, square))
+        else:
+            yield "not run"
 
 
 def _grids(results: Sequence[Result]) -> Iterator[str]:
     for grid in grids(results):
-        rows = (
-            (
-                row.label,
-                *(", ".join(map(square_text, square)) or "not run" for square in row.squares),
-            )
-            for row in grid.rows
-        )
-        yield from _table(
-            f"## {_text(grid.case)}\n\n{_text(grid.title)}", ("versions", *grid.columns), rows
-        )
+        heading = f"## {_text(grid.case)}\n\n{_text(grid.title)}"
+        yield from _table(heading, ("versions", *grid.columns), map(_grid_row, grid.rows))
+
+
+def _environment(result: Result) -> str:
+    parts = []
+    if pinned := words.pinned(result):
+        parts.append(pinned)
+    if result.as_of:
+        parts.append(f"as of {result.as_of}")
+    if result.platform:
+        parts.append(result.platform)
+    return ", ".join(parts)
+
+
+def _transcript(result: Result) -> str:
+    lines = []
+    if result.rerun:
+        lines.append(f"$ {result.rerun}")
+    if result.evidence:
+        lines += [clip(line, _LONGEST) for line in result.evidence[:20]]
+    else:
+        lines.append(clip(result.signature or "", _LONGEST))
+    return "\n".join(lines)
 
 
 def _evidence(results: Sequence[Result]) -> Iterator[str]:
@@ -91,38 +131,30 @@ def _evidence(results: Sequence[Result]) -> Iterator[str]:
             shown.setdefault((result.case, result.signature), result)
     top = "\n## Evidence\n"
     for result in shown.values():
-        where = filter(
-            None,
-            (
-                words.pinned(result),
-                f"as of {result.as_of}" if result.as_of else "",
-                result.platform,
-            ),
-        )
-        lines = [clip(line, _LONGEST) for line in result.evidence[:20] or [result.signature or ""]]
-        transcript = "\n".join([f"$ {result.rerun}", *lines] if result.rerun else lines)
         yield (
-            f"{top}\n### {_text(result.label)}\n\n{words.standing(result)}: {words.what_happened(result)}. "
-            f"With {_text(', '.join(where))}.\n\n{fenced(transcript)}\n"
+            f"{top}\n### {_text(result.label)}\n\n"
+            f"{words.standing(result)}: {words.what_happened(result)}. "
+            f"With {_text(_environment(result))}.\n\n"
+            f"{fenced(_transcript(result))}\n"
         )
         top = ""
 
 
 def _pieces(merged: Merged) -> Iterator[str]:
     yield from _headline(merged)
-    yield from _news(merged)
+    yield from _changes(merged.changes or ())
+    yield from _unexpected(merged.results)
+    yield from _untested(merged.results)
     for file in merged.bisections:
         yield f"\n{bisection.markdown(file).strip()}\n"
-    shared = (
-        (signature, ", ".join(cases)) for signature, cases in likely_duplicates(merged.results)
-    )
-    yield from _table("## Likely duplicates", ("signature", "cases"), shared)
+    yield from _duplicates(merged.results)
     yield from _grids(merged.results)
     yield from _evidence(merged.results)
 
 
 def summary(merged: Merged) -> str:
-    kept, room = [], LIMIT - len(_CUT)
+    kept = []
+    room = LIMIT - len(_CUT)
     for piece in _pieces(merged):
         room -= len(piece.encode())
         if room < 0:

@@ -1,4 +1,7 @@
-"""The table at the end of a run. Everything goes through rich's Text, so that nothing is read as markup."""
+"""The table at the end of a run.
+
+Everything goes through rich's Text, so that nothing is read as markup.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -20,6 +23,7 @@ STYLES = {
     Verdict.UNTESTED: "yellow",
 }
 _PIPE_WIDTH = 160
+_SHOWN_WITHOUT_SIGNATURE = (Outcome.ENV_ERROR, Outcome.TIMEOUT, Outcome.OUT_OF_MEMORY)
 
 
 def make_console(*, stderr: bool = False) -> Console:
@@ -41,14 +45,50 @@ def make_table(*headings: str) -> Table:
     return table
 
 
+def _as_text(cell: str | Text) -> Text:
+    return Text(words.one_line(cell)) if isinstance(cell, str) else cell
+
+
 def add_row(table: Table, *cells: str | Text) -> None:
-    table.add_row(
-        *(Text(words.one_line(cell)) if isinstance(cell, str) else cell for cell in cells)
-    )
+    table.add_row(*map(_as_text, cells))
 
 
 def style_of(result: Result) -> str:
     return "bold red" if result.unexpected else STYLES[result.verdict]
+
+
+def _pinned(results: Sequence[Result]) -> str:
+    """The versions to show for a whole case: those of a cell that moves nothing, if it has one."""
+    for result in results:
+        if not result.moves:
+            return words.pinned(result)
+    return words.pinned(results[0])
+
+
+def _name(result: Result) -> Text:
+    name = result.variant
+    if result.control:
+        name += " (control)"
+    if result.moves:
+        name += f" [{result.moved}]"
+    return Text(f"  {words.one_line(name)}")
+
+
+def _happened(result: Result, console: Console) -> Text:
+    happened = Text(words.what_happened(result))
+    if result.signature and result.outcome not in _SHOWN_WITHOUT_SIGNATURE:
+        signature = Text(f": {words.one_line(result.signature)}", "dim")
+        signature.truncate(max(40, console.width - 95), overflow="ellipsis")
+        happened += signature
+    return happened
+
+
+def _time(result: Result) -> str:
+    if result.reused:
+        return "reused"
+    if result.runs:
+        return f"{result.seconds:.1f} s"
+    return ""
 
 
 def print_results(console: Console, results: Sequence[Result]) -> None:
@@ -57,36 +97,12 @@ def print_results(console: Console, results: Sequence[Result]) -> None:
         column.no_wrap = True
     for case, group in groupby(results, key=lambda result: result.case):
         rows = list(group)
-        plain = next((row for row in rows if not row.moves), None)
-        add_row(
-            table,
-            Text(words.one_line(case), "bold"),
-            "",
-            Text(words.one_line(words.pinned(plain or rows[0])), "dim"),
-        )
+        heading = Text(words.one_line(case), "bold")
+        versions = Text(words.one_line(_pinned(rows)), "dim")
+        add_row(table, heading, "", versions)
         for result in rows:
-            name = (
-                result.variant
-                + (" (control)" if result.control else "")
-                + (f" [{result.moved}]" * bool(result.moves))
-            )
-            happened = Text(words.what_happened(result))
-            if result.signature and result.outcome not in (
-                Outcome.ENV_ERROR,
-                Outcome.TIMEOUT,
-                Outcome.OUT_OF_MEMORY,
-            ):
-                signature = Text(f": {words.one_line(result.signature)}", "dim")
-                signature.truncate(max(40, console.width - 95), overflow="ellipsis")
-                happened += signature
-            time = "reused" if result.reused else f"{result.seconds:.1f} s" if result.runs else ""
-            add_row(
-                table,
-                Text(f"  {words.one_line(name)}"),
-                Text(words.standing(result), style_of(result)),
-                happened,
-                time,
-            )
+            verdict = Text(words.standing(result), style_of(result))
+            add_row(table, _name(result), verdict, _happened(result, console), _time(result))
     console.print(table)
 
 
@@ -99,12 +115,9 @@ def _print_lines(console: Console, result: Result) -> None:
 
 def print_unexpected(console: Console, results: Iterable[Result]) -> None:
     for result in results:
+        surprise = f"{words.surprise(result)} ({words.what_happened(result)})"
         console.print()
-        say(
-            console,
-            f"UNEXPECTED {result.label}: {words.surprise(result)} ({words.what_happened(result)})",
-            "bold red",
-        )
+        say(console, f"UNEXPECTED {result.label}: {surprise}", "bold red")
         _print_lines(console, result)
         say(console, f"  again: {result.rerun}")
 
@@ -114,14 +127,15 @@ def print_untested(console: Console, results: Sequence[Result]) -> None:
     reasons: dict[tuple[str | None, str | None], list[Result]] = {}
     for result in results:
         if result.verdict is Verdict.UNTESTED and result.outcome is not None:
-            reasons.setdefault((result.detail, result.cause or result.label), []).append(result)
+            reason = result.detail, result.cause or result.label
+            reasons.setdefault(reason, []).append(result)
     for (detail, _), group in reasons.items():
-        first, cases = group[0], ", ".join(dict.fromkeys(result.case for result in group))
-        which = (
-            f"{words.plural(len(group), 'cell')} of {cases} ({first.cause})"
-            if first.cause
-            else first.label
-        )
+        first = group[0]
+        if first.cause:
+            cases = ", ".join(dict.fromkeys(result.case for result in group))
+            which = f"{words.plural(len(group), 'cell')} of {cases} ({first.cause})"
+        else:
+            which = first.label
         console.print()
         say(console, f"UNTESTED {which}: {detail}", "bold yellow")
         _print_lines(console, first)

@@ -28,9 +28,13 @@ _CONTROL = re.compile(
 
 
 def printable(text: str) -> str:
-    """Strangers' text without the characters that steer a terminal, reorder a line or are illegal in XML."""
+    """Strangers' text, made safe to show.
+
+    It loses the characters that steer a terminal, reorder a line or are illegal in XML.
+    """
     text = _CONTROL.sub("\ufffd", text)
-    # A CI runner obeys these wherever they start a line, and wrapping can bring any word to the start of one.
+    # A CI runner obeys these wherever they start a line, and wrapping can bring any word to the
+    # start of one.
     text = re.sub(r"(?<!\S):(?=:\S.{0,2000}?::)", ": ", text)
     return text.replace("##[", "## [").replace("##vso[", "## vso[")
 
@@ -42,44 +46,51 @@ def one_line(text: str) -> str:
 def what_happened(result: Result) -> str:
     if result.outcome is None:
         return "not run: its control failed"
-    words = OUTCOMES[result.outcome] + (f" ({result.cause})" if result.cause else "")
-    if result.runs > 1:
-        words += (
-            f", {result.hits} of {result.runs} runs hit the bug"
-            if result.hits
-            else f", in {result.runs} runs"
-        )
-    return words
+    words = OUTCOMES[result.outcome]
+    if result.cause:
+        words += f" ({result.cause})"
+    if result.runs <= 1:
+        return words
+    if result.hits:
+        return f"{words}, {result.hits} of {result.runs} runs hit the bug"
+    return f"{words}, in {result.runs} runs"
 
 
 def standing(result: Result) -> str:
     """The verdict, and whether it is a surprise."""
     if result.unexpected:
         return f"{result.verdict} (UNEXPECTED)"
-    return f"{result.verdict} (known)" if result.known else str(result.verdict)
+    if result.known:
+        return f"{result.verdict} (known)"
+    return str(result.verdict)
 
 
 def surprise(result: Result) -> str:
     expected = "the bug" if result.expected is Expect.BUG else "a correct run"
-    got = {Verdict.REPRODUCED: "the bug reproduced", Verdict.CORRECT: "it was correct"}
-    return f"expected {expected}, but {got.get(result.verdict, 'it failed in another way')}"
+    if result.verdict is Verdict.REPRODUCED:
+        got = "the bug reproduced"
+    elif result.verdict is Verdict.CORRECT:
+        got = "it was correct"
+    else:
+        got = "it failed in another way"
+    return f"expected {expected}, but {got}"
 
 
 def pinned(result: Result) -> str:
     """The versions that the case names."""
-    return ", ".join(
-        f"{name} {result.versions[name]}"
-        for name in result.direct or result.versions
-        if name in result.versions
-    )
+    versions = result.versions
+    names = result.direct or versions
+    return ", ".join(f"{name} {versions[name]}" for name in names if name in versions)
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def tally(results: Sequence[Result]) -> str:
     counts = Counter(result.verdict for result in results)
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    unexpected = sum(result.unexpected for result in results)
-    return f"{plural(len(results), 'cell')}: {verdicts or 'none finished'}; {unexpected or 'none'} unexpected"
+    unexpected = sum(1 for result in results if result.unexpected)
+    cells = plural(len(results), "cell")
+    return f"{cells}: {verdicts or 'none finished'}; {unexpected or 'none'} unexpected"
