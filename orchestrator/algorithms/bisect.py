@@ -1,8 +1,8 @@
 """Where to probe next, in a row of versions that need have no good end.
 
-The search starts at the pin and strides outward both ways, until it meets a correct version or the end. Then it
-halves every gap whose two sides differ. It keeps no state: what to probe follows from what is known, so probes may
-run in parallel and a search can resume.
+The search starts at the pin and strides outward both ways, until it meets a correct version or the
+end. Then it halves every gap whose two sides differ. It keeps no state: what to probe follows from
+what is known, so probes may run in parallel and a search can resume.
 """
 
 import math
@@ -11,11 +11,15 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 Label = Hashable
-"""What a probe found. Equal labels mean no change, and None means that the version could not be tested."""
+"""What a probe found.
+
+Equal labels mean no change, and None means that the version could not be tested.
+"""
 
 _FIRST_STRIDES = (1, 4)
 _GROWTH = 8
-"""With strides that only doubled, a side without any boundary would cost as much as a side with one."""
+"""With strides that only doubled, a side without any boundary would cost as much as a side with
+one."""
 
 
 @dataclass(frozen=True)
@@ -27,53 +31,63 @@ class BoundarySearch:
     outward: bool = True
     """Without it, only the gaps between the probes that are known already are searched."""
     earlier: Sequence[int] = ()
-    """The probes of an earlier search, in order. Following them makes a repeated search repeat exactly."""
+    """The probes of an earlier search, in order.
+
+    Following them makes a repeated search repeat exactly.
+    """
     cheap: frozenset[int] = frozenset()
     """Positions that cost little, and are preferred where they split a gap nearly as well."""
 
     def wanted(self, known: Mapping[int, Label]) -> list[int]:
-        """The probes that are needed now. None depends on another's answer. Empty when the search is over."""
+        """The probes that are needed now.
+
+        None depends on another's answer. Empty when the search is over.
+        """
         if self.pin not in known:
             return [self.pin]
         wanted = []
         for end in (self.size - 1, 0):
-            side = [i for i in _span(self.pin, end) if i in known]
-            wanted += self._strides(end, known)[:1] or [
-                self._split(*gap) for gap in self._gaps(side, known)
-            ]
+            if strides := self._strides(end, known):
+                wanted.append(strides[0])
+            else:
+                wanted += [self._split(low, high) for low, high in self._gaps(end, known)]
         return wanted
 
     def remaining(self, known: Mapping[int, Label]) -> int:
         """About how many probes are left, if no further boundary turns up."""
         count = 0
         for end in (self.size - 1, 0):
-            side = [i for i in _span(self.pin, end) if i in known]
             count += len(self._strides(end, known))
-            count += sum(math.ceil(math.log2(high - low)) for low, high in self._gaps(side, known))
+            for low, high in self._gaps(end, known):
+                count += math.ceil(math.log2(high - low))
         return count
 
     def likely(self, known: Mapping[int, Label]) -> list[int]:
-        """The probes that would come after the wanted ones, if each turns out like a neighbour, or correct.
+        """The probes that would come after the wanted ones.
 
-        Each wanted probe has its first follower listed before any has its second.
+        That is, if each turns out like a neighbour, or correct. Each wanted probe has its first
+        follower listed before any has its second.
         """
-        now, followers = self.wanted(known), []
+        now = self.wanted(known)
+        followers = []
         for index in now:
-            below, above = [i for i in known if i < index], [i for i in known if i > index]
-            labels = [known[pick(side)] for pick, side in ((max, below), (min, above)) if side] + [
-                self.correct
-            ]
-            followers.append(
-                [
-                    i
-                    for label in labels
-                    for i in self.wanted({**known, index: label})
-                    if i not in now
-                ]
-            )
-        return list(
-            dict.fromkeys(i for rank in zip_longest(*followers) for i in rank if i is not None)
-        )
+            following = self._followers(index, known)
+            followers.append([i for i in following if i not in now])
+        in_turn = []
+        for rank in zip_longest(*followers):
+            in_turn += [i for i in rank if i is not None]
+        return list(dict.fromkeys(in_turn))
+
+    def _followers(self, index: int, known: Mapping[int, Label]) -> Iterator[int]:
+        """What would be wanted next, for each likely answer at `index`."""
+        labels = []
+        if below := [i for i in known if i < index]:
+            labels.append(known[max(below)])
+        if above := [i for i in known if i > index]:
+            labels.append(known[min(above)])
+        labels.append(self.correct)
+        for label in labels:
+            yield from self.wanted({**known, index: label})
 
     def _strides(self, end: int, known: Mapping[int, Label]) -> list[int]:
         """The outward probes that are still to be made on one side."""
@@ -83,43 +97,51 @@ class BoundarySearch:
         offsets = list(_FIRST_STRIDES)
         while offsets[-1] < len(span):
             offsets.append(offsets[-1] * _GROWTH)
-        return [
-            i
-            for i in dict.fromkeys(span[min(offset, len(span) - 1)] for offset in offsets)
-            if i not in known
-        ]
+        last = len(span) - 1
+        stops = dict.fromkeys(span[min(offset, last)] for offset in offsets)
+        return [i for i in stops if i not in known]
 
-    def _gaps(self, side: Sequence[int], known: Mapping[int, Label]) -> Iterator[tuple[int, int]]:
-        """The gaps on one side that may hide a change. `side` is its probed positions, from the pin outward."""
-        tested = [place for place, i in enumerate(side) if known[i] is not None]
+    def _gaps(self, end: int, known: Mapping[int, Label]) -> Iterator[tuple[int, int]]:
+        """The gaps on one side that may hide a change, from the pin outward."""
+        probed = [i for i in _span(self.pin, end) if i in known]
+        tested = [place for place, i in enumerate(probed) if known[i] is not None]
+        if not tested:
+            return
         for near, far in pairwise(tested):
-            if known[side[near]] != known[side[far]]:
-                yield from _open(sorted(side[near : far + 1]), known)
-        if (
-            tested and known[side[tested[-1]]] != self.correct
-        ):  # untestable from here on, for all that is known
-            yield from _open(sorted(side[tested[-1] :]), known)
+            if known[probed[near]] != known[probed[far]]:
+                yield from _open(sorted(probed[near : far + 1]), known)
+        outermost = tested[-1]
+        if known[probed[outermost]] != self.correct:
+            # It is untestable from here on, for all that is known.
+            yield from _open(sorted(probed[outermost:]), known)
 
     def _split(self, low: int, high: int) -> int:
-        if (again := next((i for i in self.earlier if low < i < high), None)) is not None:
-            return again
-        middle, leeway = (low + high) // 2, (high - low) // 6
+        for i in self.earlier:
+            if low < i < high:
+                return i
+        middle = (low + high) // 2
+        leeway = (high - low) // 6
         near = (i for i in self.cheap if low < i < high and abs(i - middle) <= leeway)
         return min(near, key=lambda i: (abs(i - middle), i), default=middle)
 
 
 def _span(start: int, end: int) -> range:
-    return range(start, end + 1) if end >= start else range(start, end - 1, -1)
+    if end >= start:
+        return range(start, end + 1)
+    return range(start, end - 1, -1)
 
 
 def _open(points: Sequence[int], known: Mapping[int, Label]) -> list[tuple[int, int]]:
-    """The next gap to split, among neighbouring probes of which only the outermost may be testable."""
+    """The next gap to split, among neighbouring probes.
+
+    Only the outermost of them may be testable.
+    """
     gaps = [(low, high) for low, high in pairwise(points) if high - low > 1]
-    if edges := [
-        (low, high) for low, high in gaps if known[low] is not None or known[high] is not None
-    ]:
-        return edges[:1]
-    # Both edges of an untestable stretch are known. Sample its inside, at a logarithmic cost, for a way through.
+    for low, high in gaps:
+        if known[low] is not None or known[high] is not None:
+            return [(low, high)]
+    # Both edges of an untestable stretch are known. Sample its inside, at a logarithmic cost, for
+    # a way through.
     if gaps and len(points) < 2 * math.log2(points[-1] - points[0]) + 6:
         return [max(gaps, key=lambda gap: gap[1] - gap[0])]
     return []

@@ -8,8 +8,8 @@ CONFIDENCE = 0.95
 def confidence(hits: int, runs: int, misses: int) -> float:
     """The chance that `misses` runs would have shown a bug that hit in `hits` of `runs` at the pin.
 
-    The rate is only an estimate, so this averages over the rates that could have given those hits, as
-    Beta(hits, runs - hits + 1). Taking the estimate at its word would ask for too few runs.
+    The rate is only an estimate, so this averages over the rates that could have given those hits,
+    as Beta(hits, runs - hits + 1). Taking the estimate at its word would ask for too few runs.
     """
     missed = runs - hits + 1
     return 1 - math.prod((missed + n) / (hits + missed + n) for n in range(misses))

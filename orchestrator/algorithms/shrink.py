@@ -1,4 +1,7 @@
-"""Finding what can be taken away, in few probes. Nothing here knows what the parts are or how they are tried."""
+"""Finding what can be taken away, in few probes.
+
+Nothing here knows what the parts are or how they are tried.
+"""
 
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +23,10 @@ class Cuts(Generic[Part, Whole]):
     build: Callable[[frozenset[Part]], Whole | None]
     """What is left without these parts, or None if that is not worth a probe."""
     widen: Callable[[frozenset[Part], Sequence[Part]], frozenset[Part]] = frozenset.union
-    """All that is gone if these parts follow those that have gone. It may hold some back, or take others along."""
+    """All that is gone if these parts follow those that have gone.
+
+    It may hold some back, or take others along.
+    """
 
 
 @dataclass
@@ -28,7 +34,8 @@ class Reducer(Generic[Whole]):
     """Remembers every answer, so that nothing is probed twice."""
 
     probe: Callable[[Sequence[Whole]], Iterable[bool]]
-    """Starts on several candidates at once, and says in their order which still show the failure."""
+    """Starts on several candidates at once, and says in their order which still show the
+    failure."""
     width: int = 1
     answers: dict[Whole, bool] = field(default_factory=dict)
 
@@ -38,34 +45,41 @@ class Reducer(Generic[Whole]):
         stack = [group for group in reversed(cuts.groups) if group]
         misses = 0
         while stack:
-            # Running ahead assumes that the candidates before will fail, and is wasted when one does not. Going only
-            # as far ahead as they have failed in a row keeps the waste below the useful work, on any number of cores.
+            # Running ahead assumes that the candidates before will fail, and is wasted when one
+            # does not. Going only as far ahead as they have failed in a row keeps the waste below
+            # the useful work, on any number of cores.
             batch: dict[Whole, tuple[frozenset[Part], list[Sequence[Part]]]] = {}
             while stack and len(batch) < min(self.width, misses + 1):
                 chunk = stack.pop()
-                without, later = cuts.widen(gone, chunk), stack.copy()
+                without = cuts.widen(gone, chunk)
+                later = stack.copy()
                 stack += _split(chunk)
-                candidate = cuts.build(without) if without != gone else None
-                if (
-                    candidate is not None
-                    and candidate != best
-                    and self.answers.get(candidate, True)
-                ):
-                    held = [part for part in chunk if part not in without]
-                    batch.setdefault(
-                        candidate,
-                        (without, [*later, held] if 0 < len(held) < len(chunk) else later),
-                    )
+                if without == gone:
+                    continue
+                candidate = cuts.build(without)
+                if candidate is None or candidate == best or self._has_failed(candidate):
+                    continue
+                held = [part for part in chunk if part not in without]
+                if 0 < len(held) < len(chunk):
+                    later.append(held)
+                batch.setdefault(candidate, (without, later))
             misses += len(batch)
             improved = False
             for candidate, holds in self._ask(list(batch)):
                 if holds and not improved:
-                    improved, misses, best, (gone, stack) = True, 0, candidate, batch[candidate]
+                    improved = True
+                    misses = 0
+                    best = candidate
+                    gone, stack = batch[candidate]
                     yield best
         return best
 
+    def _has_failed(self, candidate: Whole) -> bool:
+        return not self.answers.get(candidate, True)
+
     def _ask(self, candidates: Sequence[Whole]) -> Iterator[tuple[Whole, bool]]:
-        fresh = iter(self.probe([each for each in candidates if each not in self.answers]))
+        unasked = [each for each in candidates if each not in self.answers]
+        fresh = iter(self.probe(unasked))
         for candidate in candidates:
             if candidate not in self.answers:
                 self.answers[candidate] = next(fresh)
@@ -74,8 +88,11 @@ class Reducer(Generic[Whole]):
 
 def _split(chunk: Sequence[Part]) -> list[Sequence[Part]]:
     if len(chunk) > _FEW:
-        return [chunk[: len(chunk) // 2], chunk[len(chunk) // 2 :]]
-    return singly(chunk) if len(chunk) > 1 else []
+        middle = len(chunk) // 2
+        return [chunk[:middle], chunk[middle:]]
+    if len(chunk) > 1:
+        return singly(chunk)
+    return []
 
 
 def singly(parts: Iterable[Part]) -> list[Sequence[Part]]:
@@ -84,4 +101,6 @@ def singly(parts: Iterable[Part]) -> list[Sequence[Part]]:
 
 def grouped(parts: Sequence[Part], *, few: int = _FEW) -> list[Sequence[Part]]:
     """Groups for parts that are unlikely to go all together."""
-    return singly(reversed(parts)) if len(parts) <= few else _split(parts)[::-1]
+    if len(parts) <= few:
+        return singly(reversed(parts))
+    return _split(parts)[::-1]

@@ -38,24 +38,23 @@ class CellChange(Record):
     def alarming(self) -> bool:
         """Whether a verdict on the bug changed.
 
-        `untested` is no such verdict. But a change may have come while a cell was untested, so one that returns
-        counts if it is not as expected.
+        `untested` is no such verdict. But a change may have come while a cell was untested, so one
+        that returns counts if it is not as expected.
         """
         if self.kind is ChangeKind.NEWLY_TESTED:
             return not self.as_expected
-        return (
-            self.kind not in (ChangeKind.NEW, ChangeKind.NEWLY_UNTESTED)
-            and self.before_verdict is not self.after_verdict
-        )
+        if self.kind in (ChangeKind.NEW, ChangeKind.NEWLY_UNTESTED):
+            return False
+        return self.before_verdict is not self.after_verdict
 
 
 def cell_key(cell: Result | CellChange) -> object:
-    """Equal for the same cell in any run: `latest` stays `latest`, and a name may be spelt another way."""
-    return (
-        cell.case,
-        cell.variant,
-        frozenset((name_key(name), version) for name, version in cell.moves.items()),
-    )
+    """Equal for the same cell in any run.
+
+    `latest` stays `latest`, and a name may be spelt another way.
+    """
+    moves = frozenset((name_key(name), version) for name, version in cell.moves.items())
+    return cell.case, cell.variant, moves
 
 
 def kind_of(before: Result | None, after: Result) -> ChangeKind | None:
@@ -71,16 +70,24 @@ def kind_of(before: Result | None, after: Result) -> ChangeKind | None:
         return ChangeKind.NEWLY_TESTED
     if after.verdict is Verdict.CORRECT:
         return ChangeKind.FIXED
-    return ChangeKind.REGRESSED if before.verdict is Verdict.CORRECT else ChangeKind.SYMPTOM_CHANGED
+    if before.verdict is Verdict.CORRECT:
+        return ChangeKind.REGRESSED
+    return ChangeKind.SYMPTOM_CHANGED
 
 
 def _counterpart(result: Result, candidates: Sequence[Result]) -> Result | None:
-    """A baseline may hold a cell more than once: for two platforms, for a control under two drivers, or rerun."""
+    """The candidate that is most like `result`.
+
+    A baseline may hold a cell more than once: for two platforms, for a control under two drivers,
+    or rerun.
+    """
 
     def likeness(other: Result) -> tuple[bool, bool, bool, float]:
-        drivers = other.runtimes.keys() == result.runtimes.keys()
+        same_platform = other.platform == result.platform
+        same_deps = other.deps is result.deps
+        same_drivers = other.runtimes.keys() == result.runtimes.keys()
         finished = other.finished.timestamp() if other.finished else 0
-        return other.platform == result.platform, other.deps is result.deps, drivers, finished
+        return same_platform, same_deps, same_drivers, finished
 
     return max(candidates, key=likeness, default=None)
 
@@ -88,13 +95,17 @@ def _counterpart(result: Result, candidates: Sequence[Result]) -> Result | None:
 def _moved_versions(
     before: Result | None, after: Result
 ) -> dict[str, tuple[str | None, str | None]]:
-    if (
-        before is None or before.cause or after.cause
-    ):  # an environment that was not built resolved nothing
+    if before is None:
         return {}
-    names = dict.fromkeys([*after.direct, *after.versions, *before.versions])
-    pairs = {name: (before.versions.get(name), after.versions.get(name)) for name in names}
-    return {name: (old, new) for name, (old, new) in pairs.items() if old != new}
+    if before.cause or after.cause:  # an environment that was not built resolved nothing
+        return {}
+    moved = {}
+    for name in dict.fromkeys([*after.direct, *after.versions, *before.versions]):
+        old = before.versions.get(name)
+        new = after.versions.get(name)
+        if old != new:
+            moved[name] = (old, new)
+    return moved
 
 
 def compare(baseline: Iterable[Result], results: Iterable[Result]) -> tuple[CellChange, ...]:
@@ -123,4 +134,5 @@ def compare(baseline: Iterable[Result], results: Iterable[Result]) -> tuple[Cell
 
 
 def by_kind(changes: Iterable[CellChange]) -> tuple[CellChange, ...]:
-    return tuple(sorted(changes, key=lambda change: list(ChangeKind).index(change.kind)))
+    order = list(ChangeKind)
+    return tuple(sorted(changes, key=lambda change: order.index(change.kind)))

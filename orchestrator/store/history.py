@@ -22,7 +22,11 @@ _WAIT = 5
 _TABLES = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS results (
-    id INTEGER PRIMARY KEY, token TEXT UNIQUE, case_name TEXT NOT NULL, fingerprint TEXT, json TEXT NOT NULL
+    id INTEGER PRIMARY KEY,
+    token TEXT UNIQUE,
+    case_name TEXT NOT NULL,
+    fingerprint TEXT,
+    json TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS by_case ON results (case_name);
 CREATE INDEX IF NOT EXISTS by_fingerprint ON results (fingerprint);
@@ -36,7 +40,9 @@ class History:
     """Trouble with the history is reported through `warn`, and never costs a run its results."""
 
     def __init__(self, home: Path, warn: Callable[[str], None] = lambda _: None) -> None:
-        self.path, self._pending, self._warn = home / FILE, home / "history-pending", warn
+        self.path = home / FILE
+        self._pending = home / "history-pending"
+        self._warn = warn
         self._wait = _WAIT
         with self._trouble("opened"):
             home.mkdir(parents=True, exist_ok=True)
@@ -54,29 +60,24 @@ class History:
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with (
-            contextlib.closing(sqlite3.connect(self.path, timeout=self._wait)) as connection,
-            connection,
-        ):
+        connection = sqlite3.connect(self.path, timeout=self._wait)
+        with contextlib.closing(connection), connection:
             yield connection
 
     def _open(self) -> None:
         try:
             self._check_schema()
+        except sqlite3.OperationalError:  # locked, read-only or full: the file itself is sound
+            raise
         except sqlite3.DatabaseError as error:
-            if isinstance(
-                error, sqlite3.OperationalError
-            ):  # locked, read-only or full: the file itself is sound
-                raise
             kept = self.path.rename(self.path.with_name(f"{FILE}.damaged-{time.time_ns()}"))
             self._warn(
                 f"the history is damaged ({error}); it was moved to {kept}, and a new one begun"
             )
             self._check_schema()
         for file in sorted(self._pending.glob("*.json")):
-            with contextlib.suppress(
-                ValidationError, FileNotFoundError
-            ):  # its own command may get there first
+            # Its own command may get there first.
+            with contextlib.suppress(ValidationError, FileNotFoundError):
                 self._insert(Result.model_validate_json(file.read_bytes()), file)
 
     def _check_schema(self) -> None:
@@ -84,7 +85,8 @@ class History:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > SCHEMA:
                 raise UsageError(
-                    f"{self.path} has schema {version}, from a newer repro-orchestrator; this one knows {SCHEMA}. "
+                    f"{self.path} has schema {version}, from a newer repro-orchestrator; "
+                    f"this one knows {SCHEMA}. "
                     "It was left untouched: upgrade, or point REPRO_HOME elsewhere"
                 )
             if version < SCHEMA:
@@ -93,14 +95,16 @@ class History:
 
     def _insert(self, result: Result, pending: Path) -> None:
         reusable = result.fingerprint if result.verdict is not Verdict.UNTESTED else None
+        row = (pending.stem, result.case, reusable, result.model_dump_json())
         with self._connection() as connection:
-            connection.execute(
-                _INSERT, (pending.stem, result.case, reusable, result.model_dump_json())
-            )
+            connection.execute(_INSERT, row)
         pending.unlink(missing_ok=True)
 
     def save(self, result: Result) -> None:
-        """A result goes to a file first. If the database is locked or we are killed, the next command adds it."""
+        """A result goes to a file first.
+
+        If the database is locked or we are killed, the next command adds it.
+        """
         pending = self._pending / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.json"
         with contextlib.suppress(OSError):
             write_whole(pending, result.model_dump_json())
@@ -126,10 +130,6 @@ class History:
 
     def cases(self) -> list[str]:
         with self._trouble("read"), self._connection() as connection:
-            return [
-                name
-                for (name,) in connection.execute(
-                    "SELECT DISTINCT case_name FROM results ORDER BY 1"
-                )
-            ]
+            rows = connection.execute("SELECT DISTINCT case_name FROM results ORDER BY 1")
+            return [name for (name,) in rows]
         return []

@@ -10,7 +10,10 @@ _EXCERPT = 1500
 
 
 def save_log(home: Path, label: str, text: str) -> str | None:
-    """The log's path; or None if it cannot be written, since a verdict is worth more than its log."""
+    """The log's path.
+
+    None if it cannot be written, since a verdict is worth more than its log.
+    """
     now = datetime.now(timezone.utc)
     name = re.sub(r"[^A-Za-z0-9.]+", "-", label)[:80].strip("-.")
     path = home / FOLDER / f"{now:%Y-%m-%d}" / f"{name}-{uuid.uuid4().hex[:8]}.log"
@@ -23,4 +26,6 @@ def save_log(home: Path, label: str, text: str) -> str | None:
 
 
 def head_and_tail(text: str) -> str:
-    return text if len(text) <= 2 * _EXCERPT else f"{text[:_EXCERPT]}\n[...]\n{text[-_EXCERPT:]}"
+    if len(text) <= 2 * _EXCERPT:
+        return text
+    return f"{text[:_EXCERPT]}\n[...]\n{text[-_EXCERPT:]}"

@@ -28,8 +28,9 @@ class Merged(ResultsFile):
     def exit_code(self, *, strict: bool) -> Exit:
         if self.changes is None:
             return exit_code(self.results, strict=strict)
-        alarming = any(change.alarming for change in self.changes)
-        return Exit.UNEXPECTED if alarming else untested_exit(self.results, strict=strict)
+        if any(change.alarming for change in self.changes):
+            return Exit.UNEXPECTED
+        return untested_exit(self.results, strict=strict)
 
 
 def read_any(path: Path) -> Merged:
@@ -40,7 +41,10 @@ def read_any(path: Path) -> Merged:
 
 
 def _distinct(paths: Sequence[Path]) -> dict[Path, Merged]:
-    """A second copy of a file adds nothing; a second run of a shard leaves it open which to believe."""
+    """A second copy of a file adds nothing.
+
+    A second run of a shard leaves it open which to believe.
+    """
     files: dict[Path, Merged] = {}
     shards: dict[tuple[str, int, int], Path] = {}
     for path in paths:
@@ -51,10 +55,20 @@ def _distinct(paths: Sequence[Path]) -> dict[Path, Merged]:
             first = shards.setdefault((shard.plan, shard.count, shard.index), path)
             if first != path:
                 raise UsageError(
-                    f"{first} and {path} are both shard {shard.index}/{shard.count}; pass one of them"
+                    f"{first} and {path} are both shard {shard.index}/{shard.count}; "
+                    "pass one of them"
                 )
         files[path] = file
     return files
+
+
+def _missing_shards(missing: Sequence[int], count: int) -> str:
+    names = ", ".join(f"{index}/{count}" for index in missing[:_LISTED])
+    if len(missing) == 1:
+        return f"shard {names} is missing"
+    if len(missing) > _LISTED:
+        names += ", ..."
+    return f"{len(missing)} shards are missing: {names}"
 
 
 def _gaps(files: dict[Path, Merged]) -> Iterator[str]:
@@ -63,36 +77,47 @@ def _gaps(files: dict[Path, Merged]) -> Iterator[str]:
         yield from file.incomplete
         if file.interrupted and not file.incomplete:
             yield f"{path.name} is from a run that was interrupted"
-        if file.shard:
-            plans.setdefault((file.shard.plan, file.shard.count), {})[file.shard.index] = path
+        if shard := file.shard:
+            present = plans.setdefault((shard.plan, shard.count), {})
+            present[shard.index] = path
     for (_, count), present in plans.items():
-        if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in present]:
-            names = ", ".join(missing[:_LISTED]) + (", ..." if len(missing) > _LISTED else "")
-            gap = (
-                f"shard {names} is missing"
-                if len(missing) == 1
-                else f"{len(missing)} shards are missing: {names}"
-            )
-            mixed = f" (beside {present[min(present)].name}; the other files are of another selection or commit)"
-            yield gap + (mixed if len(plans) > 1 else "")
+        missing = [index for index in range(1, count + 1) if index not in present]
+        if not missing:
+            continue
+        gap = _missing_shards(missing, count)
+        if len(plans) > 1:
+            first = present[min(present)]
+            gap += f" (beside {first.name}; the other files are of another selection or commit)"
+        yield gap
+
+
+def _all_changes(files: Sequence[Merged]) -> tuple[CellChange, ...] | None:
+    """None unless every part was held against a baseline: only then can "nothing changed" hold."""
+    parts = [file for file in files if file.results]
+    if not parts:
+        return None
+    changes: list[CellChange] = []
+    for part in parts:
+        if part.changes is None:
+            return None
+        changes += part.changes
+    return by_kind(changes)
 
 
 def merge(paths: Sequence[Path]) -> Merged:
     """Everything in the files. A cell that two runs both tested is kept twice."""
     named = _distinct(paths)
     files = sorted(named.values(), key=lambda file: file.shard.index if file.shard else 0)
-    compared = [file.changes for file in files if file.results]
-    changes = by_kind(change for each in compared for change in each or ())
+    results: list[Result] = []
+    bisections: list[BisectFile] = []
+    for file in files:
+        results += file.results
+        bisections += file.bisections
+    results.sort(key=lambda result: result.identity)
     return Merged(
-        results=tuple(
-            sorted(
-                (result for file in files for result in file.results),
-                key=lambda each: each.identity,
-            )
-        ),
+        results=tuple(results),
         interrupted=any(file.interrupted for file in files),
-        # "Nothing changed" can be said only if every part was held against a baseline.
-        changes=changes if compared and None not in compared else None,
-        bisections=tuple(bisection for file in files for bisection in file.bisections),
+        changes=_all_changes(files),
+        bisections=tuple(bisections),
         incomplete=tuple(_gaps(named)),
     )

@@ -46,9 +46,8 @@ def read_json(path: Path) -> dict[str, Any]:
             raise UsageError(f"{path} is larger than the limit of {LARGEST // 2**30} GiB")
         text = read_text(path)
         data = json.loads(text)
-        if re.search(
-            r"\\u[dD][89a-fA-F]", text
-        ):  # JSON can spell half a surrogate pair, which no output can hold
+        # JSON can spell half a surrogate pair, which no output can hold.
+        if re.search(r"\\u[dD][89a-fA-F]", text):
             data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}") from None
@@ -58,7 +57,8 @@ def read_json(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not a results file: it has no format number")
     if data["format"] > FORMAT:
         raise UsageError(
-            f"{path} has format {data['format']}, from a newer repro-orchestrator; this one knows {FORMAT}"
+            f"{path} has format {data['format']}, from a newer repro-orchestrator; "
+            f"this one knows {FORMAT}"
         )
     return data
 
@@ -68,9 +68,8 @@ def validated(model: type[R], data: dict[str, Any], path: Path) -> R:
         return model.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
-        raise UsageError(
-            f"{path} is not a results file: {'.'.join(map(str, first['loc']))}: {first['msg']}"
-        ) from None
+        where = ".".join(map(str, first["loc"]))
+        raise UsageError(f"{path} is not a results file: {where}: {first['msg']}") from None
 
 
 def read_results(path: Path) -> ResultsFile:

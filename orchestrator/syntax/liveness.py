@@ -18,7 +18,9 @@ class Liveness:
         for statement in statements:
             for name in statement.binds:
                 self._binders[name].append(statement)
-        self._sweepable = frozenset(each for each in self._top if each.definition and sweeping)
+        self._sweepable: Gone = frozenset()
+        if sweeping:
+            self._sweepable = frozenset(each for each in self._top if each.definition)
         self._in_use = lru_cache(maxsize=1)(self._find_in_use)
 
     def widen(self, gone: Gone, chunk: Sequence[Statement]) -> Gone:
@@ -49,16 +51,20 @@ class Liveness:
         keep(self._top.copy())
         while missing := used - bound:
             bound |= missing
-            needed = {
-                each
-                for name in missing
-                for each in self._binders.get(name, ())
-                if not _within(each, gone)
-            }
-            back = {holder for each in needed for holder in _lineage(each) if holder in leaving}
+            back: set[Statement] = set()
+            for binder in self._present_binders(missing, gone):
+                back.update(leaving.intersection(_lineage(binder)))
             leaving -= back
             keep(list(back))
         return frozenset(leaving)
+
+    def _present_binders(self, names: Iterable[Name], gone: Gone) -> set[Statement]:
+        present = set()
+        for name in names:
+            for binder in self._binders.get(name, ()):
+                if not _within(binder, gone):
+                    present.add(binder)
+        return present
 
 
 def _lineage(statement: Statement | None) -> Iterable[Statement]:

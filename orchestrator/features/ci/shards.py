@@ -1,7 +1,7 @@
 """Splitting cells into shards.
 
-Every job works the split out for itself, so it may depend only on the cases and the selection: never on a path, the
-history, the network or the order of the arguments.
+Every job works the split out for itself, so it may depend only on the cases and the selection:
+never on a path, the history, the network or the order of the arguments.
 """
 
 import heapq
@@ -36,54 +36,61 @@ class Batch:
 
 def parse_shard(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text.strip())
-    if not found or not 1 <= int(found[1]) <= int(found[2]) <= MAX_SHARDS:
-        raise UsageError(
-            f"--shard {text}: write it as I/N, with I from 1 to N, and N at most {MAX_SHARDS:,}"
-        )
-    return int(found[1]), int(found[2])
+    if found:
+        index, count = map(int, found.groups())
+        if 1 <= index <= count <= MAX_SHARDS:
+            return index, count
+    raise UsageError(
+        f"--shard {text}: write it as I/N, with I from 1 to N, and N at most {MAX_SHARDS:,}"
+    )
 
 
 def _contents(side: Side) -> object:
-    day = side.on or (None if side.moved else side.as_of)
-    return (
-        side.language,
-        side.runtime,
-        sorted(map(str, side.pins)),
-        day,
-        side.project and side.project.text,
-    )
+    day = side.on
+    if not day and not side.moved:
+        day = side.as_of
+    pins = sorted(map(str, side.pins))
+    project = side.project.text if side.project else None
+    return side.language, side.runtime, pins, day, project
 
 
 @cache
 def _environment(request: Request) -> str:
-    """Equal for two cases that ask for the same packages, since the cache gives them one environment."""
+    """Equal for two cases that ask for the same packages.
+
+    The cache gives such cases one environment.
+    """
     return digest(*map(_contents, request.sides))
 
 
 def batches(cells: Sequence[Cell]) -> list[Batch]:
-    """The smallest groups that part neither an environment's cells nor a cell from its controls; heaviest first."""
+    """The smallest groups that part neither an environment's cells nor a cell from its controls.
+
+    Heaviest first.
+    """
     ties: dict[str, str] = {}
 
-    def leader(name: str) -> str:
+    def leader(cell: Cell) -> str:
+        name = _environment(cell.request)
         while name in ties:
             name = ties[name]
         return name
 
     for cell in cells:
         for control in cell.controls:  # one with a `with` of its own is in another environment
-            first, second = sorted(leader(_environment(each.request)) for each in (cell, control))
+            first, second = sorted([leader(cell), leader(control)])
             if first != second:
                 ties[second] = first
     groups: dict[str, list[Cell]] = {}
     for cell in cells:
-        groups.setdefault(leader(_environment(cell.request)), []).append(cell)
-    return sorted(
-        map(_batch, groups.values()), key=lambda batch: (-batch.weight, batch.environments)
-    )
+        groups.setdefault(leader(cell), []).append(cell)
+    found = [_batch(group) for group in groups.values()]
+    return sorted(found, key=lambda batch: (-batch.weight, batch.environments))
 
 
 def _batch(cells: Sequence[Cell]) -> Batch:
-    return Batch(tuple(cells), tuple(sorted({_environment(cell.request) for cell in cells})))
+    environments = {_environment(cell.request) for cell in cells}
+    return Batch(tuple(cells), tuple(sorted(environments)))
 
 
 def split(cells: Sequence[Cell], count: int) -> list[Batch]:
@@ -98,9 +105,13 @@ def split(cells: Sequence[Cell], count: int) -> list[Batch]:
 
 
 def take(cells: Sequence[Cell], index: int, count: int) -> tuple[Sequence[Cell], Shard]:
-    """One shard's cells, and the label by which a merge can tell whether it has all of the same split."""
+    """One shard's cells, and its label.
+
+    By the label, a merge can tell whether it has all of the same split.
+    """
     shards = split(cells, count)
-    plan = digest(*(sorted(map(_definition, shard.cells)) for shard in shards))
+    definitions = [sorted(map(_definition, shard.cells)) for shard in shards]
+    plan = digest(*definitions)
     return shards[index - 1].cells, Shard(index=index, count=count, plan=plan)
 
 
