@@ -16,7 +16,8 @@ _CERTIFICATES = (
 )
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _ACCESS = ("HOME", "TMPDIR", "XDG_CONFIG_HOME", "NETRC", "SSH_AUTH_SOCK", "SSL_CLIENT_CERT")
-# Not GIT_DIR and its kin: `git bisect run` and hooks set those, and they would point git at the user's repository.
+# Not GIT_DIR and its kin: `git bisect run` and hooks set those, and they would point git at the
+# user's repository.
 _GIT = ("GIT_SSL_*", "GIT_SSH*", "GIT_ASKPASS", "GIT_CONFIG_*", "GIT_EXEC_PATH")
 
 
@@ -30,14 +31,20 @@ def _addresses() -> dict[str, str]:
 
 
 def for_script() -> dict[str, str]:
-    """For strangers' code: what describes this machine and its network, and nothing that holds a secret."""
+    """For strangers' code.
+
+    What describes this machine and its network, and nothing that holds a secret.
+    """
     addresses = {name: value for name, value in _addresses().items() if "@" not in value}
     machine = _matching(*_MACHINE, *_PROCESSOR, *_DEVICES, *_CERTIFICATES)
     return {"PATH": os.defpath, "LANG": "C.UTF-8", **machine, **addresses}
 
 
 def for_installer(*more: str) -> dict[str, str]:
-    """For uv, Pkg and git: also what they need to reach their sources, and the variables that match `more`."""
+    """For uv, Pkg and git.
+
+    Also what they need to reach their sources, and the variables that match `more`.
+    """
     return {
         **for_script(),
         **_addresses(),

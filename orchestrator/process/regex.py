@@ -1,4 +1,7 @@
-"""Search text with a stranger's regex. `re` cannot be interrupted, so it runs in a process that can be."""
+"""Search text with a stranger's regex.
+
+`re` cannot be interrupted, so it runs in a process that can be.
+"""
 
 import contextlib
 import errno
@@ -25,7 +28,8 @@ while True:
     signal.setitimer(signal.ITIMER_PROF, 0)
     print(found.start() if found else -1, flush=True)
 """
-"""It ends when its input does, or at the limit, so it does not stay behind an orchestrator that was killed."""
+"""It ends when its input does, or at the limit, so it does not stay behind an orchestrator that was
+killed."""
 
 
 def _may_backtrack(pattern: str) -> bool:
@@ -33,7 +37,10 @@ def _may_backtrack(pattern: str) -> bool:
 
 
 class Searcher:
-    """One process for any number of searches. Given the `patterns` to come, it starts ahead of the first."""
+    """One process for any number of searches.
+
+    Given the `patterns` to come, it starts ahead of the first.
+    """
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
         self._process = self._start() if any(map(_may_backtrack, patterns)) else None
@@ -58,16 +65,23 @@ class Searcher:
         )
 
     def search(self, pattern: str, text: str, start: int) -> int | None:
-        """Where the first match at or after `start` begins. Raises TimeoutError if the search takes too long."""
+        """Where the first match at or after `start` begins.
+
+        Raises TimeoutError if the search takes too long.
+        """
         if not _may_backtrack(pattern):
             return plain_search(pattern, text, start)
-        process = self._process = self._process or self._start()
+        if self._process is None:
+            self._process = self._start()
+        process = self._process
         assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):  # its exit code says why
             process.stdin.write(marshal.dumps((pattern, text, start, LIMIT)))
             process.stdin.flush()
-        if (answer := process.stdout.readline()).endswith(b"\n"):
-            return None if int(answer) < 0 else int(answer)
+        answer = process.stdout.readline()
+        if answer.endswith(b"\n"):
+            position = int(answer)
+            return None if position < 0 else position
         if process.wait() == -signal.SIGPROF:
             raise TimeoutError(
                 f"the regex {pattern!r} took more than {LIMIT} s on the output; simplify it"

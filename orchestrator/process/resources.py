@@ -20,40 +20,54 @@ def _container_limit(name: str) -> list[int]:
 
 
 def cores() -> int:
-    count = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    quota = _container_limit("cpu.max")
-    return min(count, math.ceil(quota[0] / quota[1])) if len(quota) == 2 else count
+    if hasattr(os, "sched_getaffinity"):
+        count = len(os.sched_getaffinity(0))
+    else:
+        count = os.cpu_count() or 1
+    limit = _container_limit("cpu.max")
+    if len(limit) != 2:
+        return count
+    quota, period = limit
+    return min(count, math.ceil(quota / period))
 
 
 class IdleMeter:
     """How many of the machine's cores had nothing to do, between one reading and the next."""
 
     def __init__(self) -> None:
-        self._at, self._idle = time.monotonic(), psutil.cpu_times().idle
+        self._at = time.monotonic()
+        self._idle = psutil.cpu_times().idle
 
     def read(self) -> float:
-        at, idle = self._at, self._idle
-        self._at, self._idle = time.monotonic(), psutil.cpu_times().idle
-        return (self._idle - idle) / max(self._at - at, 1e-9)
+        now = time.monotonic()
+        idle = psutil.cpu_times().idle
+        idle_cores = (idle - self._idle) / max(now - self._at, 1e-9)
+        self._at = now
+        self._idle = idle
+        return idle_cores
 
 
 @functools.cache
 def usable_memory() -> int:
     """What all scripts together may take, which leaves the machine a fifth."""
-    return int(0.8 * min([psutil.virtual_memory().total, *_container_limit("memory.max")]))
+    limits = [psutil.virtual_memory().total, *_container_limit("memory.max")]
+    return int(0.8 * min(limits))
 
 
 def headroom(root: int, limit: int, skip: int = 0) -> int:
-    """The bytes that a process's descendants, without the first `skip`, may still take; negative past `limit`."""
+    """The bytes that a process's descendants, without the first `skip`, may still take.
+
+    Negative past `limit`.
+    """
     try:
         tree = psutil.Process(root).children(recursive=True)[skip:]
     except psutil.Error:
         return limit
     # Resident sizes are cheap to read, but count a shared page once for each process that maps it.
     left = limit - _total(tree, exact=False)
-    return limit - _total(tree, exact=True) if left < 0 and len(tree) > 1 else left
+    if left < 0 and len(tree) > 1:
+        return limit - _total(tree, exact=True)
+    return left
 
 
 def _total(tree: list[psutil.Process], *, exact: bool) -> int:

@@ -55,18 +55,35 @@ class RawRun:
 
 
 def _warden_command(channel: int, sandbox: Sandbox | None) -> list[str]:
-    """The warden goes inside the sandbox, because bubblewrap reports a death by signal as an ordinary exit."""
+    """The warden goes inside the sandbox.
+
+    That is because bubblewrap reports a death by signal as an ordinary exit.
+    """
     python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     argv = [python, "-I", "-S", str(_WARDEN), str(channel)]
     if sandbox is None:
         return argv
-    return replace(sandbox, readable=(*sandbox.readable, *installation_of(python), _WARDEN)).wrap(
-        argv
-    )
+    readable = (*sandbox.readable, *installation_of(python), _WARDEN)
+    return replace(sandbox, readable=readable).wrap(argv)
+
+
+def _warden_env() -> dict[str, str]:
+    """The script can read its parent's environment, so the parent gets none of the user's."""
+    needed = ("LD_LIBRARY_PATH", "LANG", "LC_ALL")
+    return {name: value for name, value in os.environ.items() if name in needed}
+
+
+def _order(launch: Launch) -> bytes:
+    """A launch, as the warden reads it."""
+    body = marshal.dumps((list(launch.argv), dict(launch.env), str(launch.cwd), launch.nice))
+    return len(body).to_bytes(4, "big") + body
 
 
 def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> RawRun:
-    """Run to the end, and leave no descendant alive. Raises OSError if the program does not start."""
+    """Run to the end, and leave no descendant alive.
+
+    Raises OSError if the program does not start.
+    """
     cancel = cancel or threading.Event()
     if cancel.is_set():
         raise Cancelled("interrupted")
@@ -81,22 +98,14 @@ def run(launch: Launch, sink: Sink, cancel: threading.Event | None = None) -> Ra
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            # The script can read its parent's environment, so the parent gets none of the user's.
-            env={
-                name: value
-                for name, value in os.environ.items()
-                if name in ("LD_LIBRARY_PATH", "LANG", "LC_ALL")
-            },
+            env=_warden_env(),
             pass_fds=[theirs.fileno()],
             start_new_session=True,
         ) as warden,
     ):
         theirs.close()
         try:
-            order = marshal.dumps(
-                (list(launch.argv), dict(launch.env), str(launch.cwd), launch.nice)
-            )
-            ours.sendall(len(order).to_bytes(4, "big") + order)
+            ours.sendall(_order(launch))
             return _Watch(launch, warden, ours).follow(sink, cancel)
         finally:
             ours.close()
@@ -108,7 +117,9 @@ class _Watch:
     def __init__(
         self, launch: Launch, warden: "subprocess.Popen[bytes]", channel: socket.socket
     ) -> None:
-        self.launch, self.warden, self.channel = launch, warden, channel
+        self.launch = launch
+        self.warden = warden
+        self.channel = channel
         self.heard = b""
         self.start: float | None = None
         self.stopped: Outcome | None = None
@@ -127,75 +138,86 @@ class _Watch:
                 if not events and not running:
                     break  # a process that escaped the warden holds the pipes open
                 for key, _ in events:
+                    from_warden = key.data is None
                     data = b""
                     with contextlib.suppress(ConnectionError):
                         data = os.read(key.fd, 2**16)
                     if not data:
                         selector.unregister(key.fd)
-                        running = running and key.data is not None
-                    elif key.data:
-                        sink(key.data, data)
+                        if from_warden:
+                            running = False
+                    elif from_warden:
+                        self._hear(data)
                     else:
-                        self.heard += data
-                        self.start = self.start or time.monotonic()
+                        sink(key.data, data)
                 if cancel.is_set():
                     raise Cancelled("interrupted")
                 if running:
                     self._enforce()
         return self._ending()
 
+    def _hear(self, data: bytes) -> None:
+        self.heard += data
+        if self.start is None:
+            self.start = time.monotonic()
+
     def _signal(self, number: int) -> None:
         with contextlib.suppress(OSError):  # it has just ended
             self.channel.send(bytes([number]))
 
     def _enforce(self) -> None:
-        now, launch = time.monotonic(), self.launch
+        now = time.monotonic()
+        launch = self.launch
         if self.start is None:
             return
         if now >= self.kill_at:
             self._signal(signal.SIGKILL)
             self.kill_at = float("inf")
         if self._over_memory(now):
-            self.stopped = self.stopped or Outcome.OUT_OF_MEMORY
+            if not self.stopped:
+                self.stopped = Outcome.OUT_OF_MEMORY
             self._signal(signal.SIGKILL)
         elif not self.stopped and launch.timeout and now - self.start > launch.timeout:
-            self.stopped, self.kill_at = Outcome.TIMEOUT, now + _GRACE
+            self.stopped = Outcome.TIMEOUT
+            self.kill_at = now + _GRACE
             self._signal(launch.backtrace_signal)
 
     def _over_memory(self, now: float) -> bool:
         if not self.launch.memory or now < self.next_check:
             return False
-        left = resources.headroom(
-            self.warden.pid, self.launch.memory, skip=int(bool(self.launch.sandbox))
-        )
+        wardens = 1 if self.launch.sandbox else 0  # in a sandbox, it is bubblewrap's first child
+        left = resources.headroom(self.warden.pid, self.launch.memory, skip=wardens)
         # Walking the tree costs milliseconds, so it waits until the limit could have been reached.
         self.next_check = now + min(max(_TICK, left / _FASTEST_GROWTH), 1)
         return left < 0
 
     def _ending(self) -> RawRun:
-        said = {word: rest for word, *rest in map(str.split, self.heard.decode().splitlines())}
+        said = {}
+        for line in self.heard.decode().splitlines():
+            word, *rest = line.split()
+            said[word] = rest
         if "failed" in said:
             number = int(said["failed"][0])
             raise OSError(number, os.strerror(number), self.launch.argv[0])
         if "ended" not in said:
-            if (
-                "started" in said and not self.launch.sandbox
-            ):  # a sandbox has its own pids, and ends whole
+            # A sandbox has its own pids, and ends whole.
+            if "started" in said and not self.launch.sandbox:
                 with contextlib.suppress(OSError):
                     os.killpg(int(said["started"][0]), signal.SIGKILL)
             raise OSError(
                 errno.ECHILD, "the process that watched it was killed", self.launch.argv[0]
             )
-        code, seconds, peak = said["ended"]
-        stopped, launch = self.stopped, self.launch
-        if (
-            stopped is not Outcome.OUT_OF_MEMORY
-        ):  # the warden's clock decides, however late we were to look
-            stopped = (
-                Outcome.TIMEOUT if launch.timeout and float(seconds) >= launch.timeout else None
-            )
-        if not stopped and launch.memory and int(peak) > launch.memory:
-            stopped = (
-                Outcome.OUT_OF_MEMORY
-            )  # the peak fell between two samples; the outcome must not depend on that
-        return RawRun(int(code), float(seconds), stopped)
+        code, clock, peak = said["ended"]
+        seconds = float(clock)
+        return RawRun(int(code), seconds, self._limit_reached(seconds, int(peak)))
+
+    def _limit_reached(self, seconds: float, peak: int) -> Outcome | None:
+        if self.stopped is Outcome.OUT_OF_MEMORY:
+            return Outcome.OUT_OF_MEMORY
+        # The warden's clock decides, however late we were to look.
+        if self.launch.timeout and seconds >= self.launch.timeout:
+            return Outcome.TIMEOUT
+        # The peak may fall between two samples; the outcome must not depend on that.
+        if self.launch.memory and peak > self.launch.memory:
+            return Outcome.OUT_OF_MEMORY
+        return None

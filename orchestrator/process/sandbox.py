@@ -22,7 +22,8 @@ _SETTINGS = (
 
 def installation_of(executable: str | Path) -> Iterator[Path]:
     """The folders that a Python or a Julia needs."""
-    prefix, home = Path(executable).resolve().parent.parent, Path.home().resolve()
+    prefix = Path(executable).resolve().parent.parent
+    home = Path.home().resolve()
     if home.is_relative_to(prefix) or prefix == home / ".local":
         yield from (prefix / name for name in ("bin", "lib", "libexec", "share/julia"))
     else:
@@ -36,24 +37,22 @@ class Sandbox:
     readable: tuple[Path, ...]
 
     def wrap(self, argv: list[str]) -> list[str]:
-        """The wrapped program is the first process of its namespace, so nothing inside outlives or can kill it."""
+        """The wrapped program is the first process of its namespace.
+
+        So nothing inside outlives or can kill it.
+        """
         words = [str(self.program), "--unshare-all", "--as-pid-1", "--cap-drop", "ALL"]
         words += ["--proc", "/proc", "--dev", "/dev"]
         for name, inside in (("tmp", "/tmp"), ("shm", "/dev/shm")):
-            (self.scratch / name).mkdir(exist_ok=True)
-            words += ["--bind", str(self.scratch / name), inside]
+            outside = self.scratch / name
+            outside.mkdir(exist_ok=True)
+            words += ["--bind", str(outside), inside]
         settings = (f"/etc/{name}" for name in (*_SETTINGS, "ssl/certs"))
         for path in dict.fromkeys(map(str, (*_SYSTEM, *settings, *self.readable))):
             words += ["--ro-bind-try", path, path]
-        words += [
-            "--bind",
-            str(self.scratch),
-            str(self.scratch),
-            "--remount-ro",
-            "/dev",
-            "--remount-ro",
-            "/",
-        ]
+        scratch = str(self.scratch)
+        words += ["--bind", scratch, scratch]
+        words += ["--remount-ro", "/dev", "--remount-ro", "/"]
         return [*words, "--chdir", "/", "--", *argv]
 
 

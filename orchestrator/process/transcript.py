@@ -25,5 +25,9 @@ class Transcript:
         middle = ""
         if omitted:
             lines = "".join(f"{line}\n" for line in evidence)
-            middle = f"\n[... {omitted:,} bytes left out; the evidence from the whole output follows ...]\n{lines}[...]\n"
-        return (self._head + middle.encode(errors="replace") + self._tail).decode(errors="replace")
+            middle = (
+                f"\n[... {omitted:,} bytes left out; "
+                f"the evidence from the whole output follows ...]\n{lines}[...]\n"
+            )
+        kept = self._head + middle.encode(errors="replace") + self._tail
+        return kept.decode(errors="replace")

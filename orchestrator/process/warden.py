@@ -1,11 +1,14 @@
 """The parent of every process that we start. It sees to it that nothing outlives the run.
 
-It runs as a script of its own, and talks to the orchestrator over a socket. Orphans are re-parented to it (on Linux),
-so it finds even those that daemonise. When the socket closes, it kills them all: that also covers an orchestrator
-that was itself killed. It imports little, because its start-up time is added to every run.
+It runs as a script of its own, and talks to the orchestrator over a socket. Orphans are re-parented
+to it (on Linux), so it finds even those that daemonise. When the socket closes, it kills them all:
+that also covers an orchestrator that was itself killed. It imports little, because its start-up
+time is added to every run.
 
-    from the orchestrator   4 bytes of length, the marshalled launch; then one byte for each signal to pass on
-    to the orchestrator     "started PID", then "failed ERRNO" or "ended EXIT_CODE SECONDS PEAK_BYTES"
+    from the orchestrator   4 bytes of length, the marshalled launch;
+                            then one byte for each signal to pass on
+    to the orchestrator     "started PID",
+                            then "failed ERRNO" or "ended EXIT_CODE SECONDS PEAK_BYTES"
 """
 
 import marshal
@@ -19,10 +22,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
 else:
-    import _signal as signal  # `signal` only adds enums to this, and importing those takes a third of our time
+    # `signal` only adds enums to this, and importing those takes a third of our time
+    import _signal as signal
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
+MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
+"""Bytes."""
 
 
 def prctl(option: int, value: int) -> None:
@@ -35,7 +41,10 @@ def prctl(option: int, value: int) -> None:
 def receive(channel: int, size: int) -> bytes:
     data = b""
     while len(data) < size:
-        data += os.read(channel, size - len(data)) or sys.exit()
+        piece = os.read(channel, size - len(data))
+        if not piece:
+            sys.exit()
+        data += piece
     return data
 
 
@@ -53,7 +62,8 @@ def spawn(channel: int, argv: list[str], env: dict[str, str], cwd: str, nice: in
         os.setsid()
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         os.nice(nice)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_CORE)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
         for number in (
             signal.SIGPIPE,
             signal.SIGXFSZ,
@@ -71,13 +81,21 @@ def spawn(channel: int, argv: list[str], env: dict[str, str], cwd: str, nice: in
         os._exit(127)
 
 
+def parent_of(pid: int) -> int:
+    with open(f"/proc/{pid}/stat", "rb") as stat:
+        after_name = stat.read().rpartition(b")")[2]
+    return int(after_name.split()[1])
+
+
 def children() -> list[int]:
+    if sys.platform != "linux":
+        return []
     found = []
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
+    for name in os.listdir("/proc"):
         try:
-            with open(f"/proc/{int(name)}/stat", "rb") as stat:
-                if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                    found.append(int(name))
+            pid = int(name)
+            if parent_of(pid) == os.getpid():
+                found.append(pid)
         except (OSError, ValueError, IndexError):
             continue
     return found
@@ -107,23 +125,23 @@ def wait(channel: int, child: int, wakeup: int) -> tuple[int, int] | None:
     while True:
         pid, status, usage = os.wait4(-1, os.WNOHANG)
         if pid == child:
-            return os.waitstatus_to_exitcode(status), usage.ru_maxrss * (
-                1 if sys.platform == "darwin" else 1024
-            )
+            return os.waitstatus_to_exitcode(status), usage.ru_maxrss * MAXRSS_UNIT
         if pid:
             continue
         ready = select.select([channel, wakeup], [], [])[0]
         if wakeup in ready and set(os.read(wakeup, 4096)) != {signal.SIGCHLD}:
             return None
         if channel in ready:
-            if not (order := os.read(channel, 1)):
+            order = os.read(channel, 1)
+            if not order:
                 return None
             kill(child, order[0])
 
 
 def main(channel: int) -> None:
     os.set_inheritable(channel, False)
-    launch = marshal.loads(receive(channel, int.from_bytes(receive(channel, 4), "big")))
+    size = int.from_bytes(receive(channel, 4), "big")
+    launch = marshal.loads(receive(channel, size))
     prctl(PR_SET_CHILD_SUBREAPER, 1)
     wakeup, alarm = os.pipe()
     os.set_blocking(alarm, False)
@@ -139,7 +157,8 @@ def main(channel: int) -> None:
     finally:
         end_all(child)
     if ending:
-        tell(channel, f"ended {ending[0]} {seconds} {ending[1]}")
+        exit_code, peak = ending
+        tell(channel, f"ended {exit_code} {seconds} {peak}")
 
 
 if __name__ == "__main__":
