@@ -26,22 +26,40 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would go.
 
 
 def _limit(option: str, text: str | None, parse: Callable[[str], T]) -> T | int | None:
+    if text is None:
+        return None
+    if text == "0":
+        return 0
     try:
-        return None if text is None else 0 if text == "0" else parse(text)
+        return parse(text)
     except ValueError as error:
         raise UsageError(f"{option}: {error}") from None
 
 
 def _show() -> None:
-    everything, table = pruning.entries(home()), terminal.make_table("kind", "entries", "size")
+    everything = pruning.entries(home())
+    table = terminal.make_table("kind", "entries", "size")
     for kind in pruning.KINDS:
         if chosen := [entry for entry in everything if entry.kind == kind]:
             terminal.add_row(table, kind, str(len(chosen)), decimal(pruning.size_of(chosen)))
     console = terminal.make_console()
     console.print(table)
-    terminal.say(
-        console, f"{decimal(pruning.size_of(everything))} in {home()}, counting shared files once"
-    )
+    total = decimal(pruning.size_of(everything))
+    terminal.say(console, f"{total} in {home()}, counting shared files once")
+
+
+def _prune(size: int | None, age: float | None, *, dry_run: bool) -> None:
+    try:
+        done = pruning.prune(home(), size, age, dry_run=dry_run)
+    except OSError as error:
+        raise UsageError(f"the cache in {home()} cannot be pruned: {error}") from None
+    removed = "would remove" if dry_run else "removed"
+    freed = "would be freed" if dry_run else "freed"
+    for entry in done.removed:
+        print(f"{removed} {entry.name}")
+    for entry in done.in_use:
+        print(f"kept {entry.name}: it is in use")
+    print(f"{decimal(done.freed)} {freed}, {decimal(done.left)} left")
 
 
 def command(
@@ -50,22 +68,14 @@ def command(
     older_than: OlderThan = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Show the cache's size, or prune it. What a running command uses, and the history, are never removed."""
-    size, age = (
-        _limit("--max-size", max_size, parse_size),
-        _limit("--older-than", older_than, parse_duration),
-    )
-    if (action == "prune") != (size is not None or age is not None):
+    """Show the cache's size, or prune it. What a running command uses, and the history, are never
+    removed."""
+    size = _limit("--max-size", max_size, parse_size)
+    age = _limit("--older-than", older_than, parse_duration)
+    has_limit = size is not None or age is not None
+    if action == "prune" and has_limit:
+        _prune(size, age, dry_run=dry_run)
+    elif action == "show" and not has_limit:
+        _show()
+    else:
         raise UsageError("to prune, use `repro cache prune` with --max-size, --older-than or both")
-    if action == "show":
-        return _show()
-    try:
-        done = pruning.prune(home(), size, age, dry_run=dry_run)
-    except OSError as error:
-        raise UsageError(f"the cache in {home()} cannot be pruned: {error}") from None
-    for entry in done.removed:
-        print(f"{'would remove' if dry_run else 'removed'} {entry.name}")
-    for entry in done.in_use:
-        print(f"kept {entry.name}: it is in use")
-    print(f"{decimal(done.freed)} {'would be ' * dry_run}freed, {decimal(done.left)} left")
-    return None

@@ -1,8 +1,8 @@
 import json
 import sys
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import typer
 
@@ -21,23 +21,25 @@ ExitCode = Annotated[
 ]
 
 
+def _open(log: str) -> AbstractContextManager[BinaryIO]:
+    if log == "-":
+        return nullcontext(sys.stdin.buffer)
+    return Path(log).open("rb")
+
+
 def command(log: Log, exit_code: ExitCode = None, json_file: options.JsonFile = None) -> None:
     """Name the outcome and the signature of a saved log."""
     try:
-        with nullcontext(sys.stdin.buffer) if log == "-" else Path(log).open("rb") as stream:
+        with _open(log) as stream:
             seen = classify_log(stream, exit_code)
     except OSError as error:
         raise UsageError(f"{log} cannot be read: {error.strerror}") from None
-    emit(
-        json_file,
-        json.dumps(
-            {"outcome": seen.outcome, "signature": seen.signature, "evidence": seen.evidence},
-            indent=1,
-        ),
-    )
-    if json_file != STDOUT:
-        lines = [
-            f"{seen.outcome} ({OUTCOMES[seen.outcome]})",
-            *([f"signature: {seen.signature}"] * bool(seen.signature)),
-        ]
-        print(printable("\n".join([*lines, *(f"  | {line}" for line in seen.evidence)])))
+    answer = {"outcome": seen.outcome, "signature": seen.signature, "evidence": seen.evidence}
+    emit(json_file, json.dumps(answer, indent=1))
+    if json_file == STDOUT:
+        return
+    lines = [f"{seen.outcome} ({OUTCOMES[seen.outcome]})"]
+    if seen.signature:
+        lines.append(f"signature: {seen.signature}")
+    lines += [f"  | {line}" for line in seen.evidence]
+    print(printable("\n".join(lines)))

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.table import Table
 from rich.text import Text
 
 from orchestrator.cli import options
@@ -32,18 +33,37 @@ def _case_name(given: str, root: Path | None, known: Sequence[str]) -> str:
         if hint := did_you_mean(given, known):
             raise UsageError(f"the history has no case {given!r}{hint}") from None
         raise
-    return folder.name if folder.name not in ("", "..") else folder.resolve().name
+    if folder.name in ("", ".."):
+        return folder.resolve().name
+    return folder.name
 
 
 def _changes(results: Sequence[Result]) -> list[str]:
-    """How each result, of a list with the newest first, differs from the one before it for the same cell."""
+    """How each result differs from the one before it for the same cell. The newest come first."""
     latest: dict[object, Result] = {}
     names = []
     for result in reversed(results):
-        kind = kind_of(latest.get(cell_key(result)), result)
-        names.append(kind_name(kind) if kind and kind is not ChangeKind.NEW else "")
-        latest[cell_key(result)] = result
+        key = cell_key(result)
+        kind = kind_of(latest.get(key), result)
+        if kind is None or kind is ChangeKind.NEW:
+            names.append("")
+        else:
+            names.append(kind_name(kind))
+        latest[key] = result
     return names[::-1]
+
+
+def _table(case: str, results: Sequence[Result], changes: Sequence[str]) -> Table:
+    table = terminal.make_table(
+        "finished (UTC)", "cell", "versions", "verdict", "what happened", "change"
+    )
+    for result, change in zip(results, changes, strict=False):
+        finished = f"{result.finished:%Y-%m-%d %H:%M}" if result.finished else ""
+        cell = result.label.removeprefix(f"{case}/")
+        verdict = Text(words.standing(result), terminal.style_of(result))
+        happened = words.what_happened(result)
+        terminal.add_row(table, finished, cell, words.pinned(result), verdict, happened, change)
+    return table
 
 
 def command(
@@ -54,7 +74,8 @@ def command(
 ) -> None:
     """Show a case's saved results, newest first."""
     check_writable(json_file)
-    errors, console = terminal.make_console(stderr=True), terminal.make_console()
+    errors = terminal.make_console(stderr=True)
+    console = terminal.make_console()
     history = History(
         files.home(), lambda message: terminal.say(errors, f"note: {message}", "yellow")
     )
@@ -65,20 +86,7 @@ def command(
         emit(json_file, ResultsFile(results=tuple(results)).model_dump_json(indent=1))
     if json_file == STDOUT:
         return
-    table = terminal.make_table(
-        "finished (UTC)", "cell", "versions", "verdict", "what happened", "change"
-    )
-    for result, change in zip(results, _changes(every), strict=False):
-        finished = f"{result.finished:%Y-%m-%d %H:%M}" if result.finished else ""
-        verdict = Text(words.standing(result), terminal.style_of(result))
-        cell = result.label.removeprefix(f"{case}/")
-        terminal.add_row(
-            table,
-            finished,
-            cell,
-            words.pinned(result),
-            verdict,
-            words.what_happened(result),
-            change,
-        )
-    console.print(table if results else Text(words.one_line(f"{case} has no results yet")))
+    if results:
+        console.print(_table(case, results, _changes(every)))
+    else:
+        console.print(Text(words.one_line(f"{case} has no results yet")))

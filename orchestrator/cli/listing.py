@@ -29,12 +29,13 @@ def command(
     """List the cases."""
     cases = select(names or (), tags or (), root)
     if json_file:
-        emit(
-            json_file, json.dumps({"format": 1, "cases": [_row(case) for case in cases]}, indent=1)
-        )
+        listing = {"format": 1, "cases": [_row(case) for case in cases]}
+        emit(json_file, json.dumps(listing, indent=1))
     if json_file != STDOUT:
         # Plain padding: a rich table of a thousand cases takes longer than loading them.
         width = max(len(case.name) for case in cases)
         for case in cases:
-            labels = f"  [{', '.join(case.spec.tags)}]" if case.spec.tags else ""
-            print(f"{one_line(case.name):{width}}  {one_line(case.spec.title)}{labels}")
+            line = f"{one_line(case.name):{width}}  {one_line(case.spec.title)}"
+            if case.spec.tags:
+                line += f"  [{', '.join(case.spec.tags)}]"
+            print(line)

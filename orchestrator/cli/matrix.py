@@ -57,22 +57,28 @@ def selected_cells(
 
 
 def check_apart(inputs: Sequence[Path | None], targets: Sequence[str | None]) -> None:
-    """Not even a baseline is written over: a run that ends early would leave one that has forgotten cells."""
+    """Not even a baseline is written over.
+
+    A run that ends early would leave one that has forgotten cells.
+    """
     taken = {path.resolve() for path in inputs if path}
     for target in targets:
-        if target is not None and target != STDOUT:
-            if (path := Path(target).resolve()) in taken:
-                raise UsageError(
-                    f"cannot write {target}: it is one of the inputs, or another output"
-                )
-            taken.add(path)
+        if target is None or target == STDOUT:
+            continue
+        path = Path(target).resolve()
+        if path in taken:
+            raise UsageError(f"cannot write {target}: it is one of the inputs, or another output")
+        taken.add(path)
 
 
 @contextlib.contextmanager
 def _adding_changes(
     json_file: str | None, baseline: Sequence[Result] | None
 ) -> Iterator[str | None]:
-    """Where a run should save its results so that they reach `json_file` with their changes, even if interrupted."""
+    """Where a run should save its results.
+
+    From there they reach `json_file` with their changes, even if the run is interrupted.
+    """
     if json_file is None or baseline is None:
         yield json_file
         return
@@ -83,7 +89,8 @@ def _adding_changes(
             yield str(draft)
         finally:
             if draft.exists():
-                emit(json_file, read_any(draft).against(baseline).model_dump_json(indent=1))
+                compared = read_any(draft).against(baseline)
+                emit(json_file, compared.model_dump_json(indent=1))
 
 
 def command(
@@ -104,20 +111,25 @@ def command(
 ) -> None:
     """Run case x variant x versions. Cases tagged slow run only when named or asked for by tag."""
     cells = selected_cells(names, root, tags, variants, axes, deps, repeat)
-    cells, label = (cells, None) if shard is None else take(cells, *parse_shard(shard))
+    label = None
+    if shard is not None:
+        index, count = parse_shard(shard)
+        cells, label = take(cells, index, count)
     earlier = read_results(baseline).results if baseline else None
     check_apart([baseline], [json_file])
     with _adding_changes(json_file, earlier) as target:
-        run = Merged(
-            results=tuple(execute(cells, jobs, target, reuse=resume, sandbox=sandbox, shard=label))
-        )
+        results = execute(cells, jobs, target, reuse=resume, sandbox=sandbox, shard=label)
     console = terminal.make_console(stderr=json_file == STDOUT)
     if not cells:
         terminal.say(
             console, f"shard {shard} has no cells: there are more shards than environments"
         )
         return
-    run = run if earlier is None else run.against(earlier)
+    run = Merged(results=tuple(results))
+    if earlier is not None:
+        run = run.against(earlier)
     overview.print_grids(console, run.results)
     overview.print_summary(console, run)
-    raise typer.Exit(run.exit_code(strict=strict_by_default() if strict is None else strict))
+    if strict is None:
+        strict = strict_by_default()
+    raise typer.Exit(run.exit_code(strict=strict))

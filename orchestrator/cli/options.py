@@ -17,11 +17,8 @@ from orchestrator.versions.names import name_key
 
 
 def _complete_case(incomplete: str) -> list[str]:
-    return [
-        folder.name
-        for folder in case_folders(cases_folder(None))
-        if folder.name.startswith(incomplete)
-    ]
+    folders = case_folders(cases_folder(None))
+    return [folder.name for folder in folders if folder.name.startswith(incomplete)]
 
 
 CaseNames = Annotated[
@@ -79,7 +76,8 @@ JsonFile = Annotated[
 def parse_moves(texts: Iterable[str] | None) -> dict[str, str]:
     moves: dict[str, tuple[str, str]] = {}
     for name, version in map(parse_move, texts or ()):
-        if moves.setdefault(name_key(name), (name, version))[1] != version:
+        _, first_version = moves.setdefault(name_key(name), (name, version))
+        if first_version != version:
             raise UsageError(
                 f"--with gives {name} two versions; `repro matrix --with {name}=A,B` runs both"
             )
@@ -94,4 +92,5 @@ def one_cell(
     name: str, root: Path | None, variant: str, moves: Iterable[str] | None, deps: Deps
 ) -> Cell:
     case = one_case(name, root)
-    return make_cell(case, variant, moves_by_case([case], parse_moves(moves))[case.name], deps)
+    by_case = moves_by_case([case], parse_moves(moves))
+    return make_cell(case, variant, by_case[case.name], deps)

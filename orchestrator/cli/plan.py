@@ -29,7 +29,8 @@ def command(
     shards: Shards = GITHUB_JOBS,
     github: GitHub = False,
 ) -> None:
-    """Split a matrix into CI jobs, without building anything. Give `repro matrix --shard` the same selection."""
+    """Split a matrix into CI jobs, without building anything. Give `repro matrix --shard` the same
+    selection."""
     if github and shards > GITHUB_JOBS:
         raise UsageError(
             f"--shards {shards}: GitHub makes at most {GITHUB_JOBS} jobs from a matrix"

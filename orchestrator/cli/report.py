@@ -33,9 +33,8 @@ def _json(merged: Merged) -> str:
 def _print(merged: Merged, *, grids: bool, stderr: bool) -> None:
     console = terminal.make_console(stderr=stderr)
     for file in merged.bisections:
-        terminal.say(
-            console, words.one_line(f"{file.case}, over {file.over}: {' '.join(file.summary)}")
-        )
+        answer = " ".join(file.summary)
+        terminal.say(console, words.one_line(f"{file.case}, over {file.over}: {answer}"))
     if grids:
         overview.print_grids(console, merged.results)
     if merged.results or not merged.bisections:
@@ -51,7 +50,8 @@ def command(
     baseline: matrix.Baseline = None,
     strict: options.Strict = None,
 ) -> None:
-    """Merge results, and write reports from them. Exits as the whole run would have, or 2 if part of it is missing."""
+    """Merge results, and write reports from them. Exits as the whole run would have, or 2 if part
+    of it is missing."""
     targets = [html_file, markdown_file, junit_file, json_file]
     check_writable(*targets)
     matrix.check_apart([*files, baseline], targets)
@@ -63,7 +63,8 @@ def command(
             emit(target, render(merged))
     _print(merged, grids=not any(targets), stderr=STDOUT in targets)
     if merged.incomplete:
-        raise UsageError(
-            "\n".join(f"the results are incomplete: {gap}" for gap in merged.incomplete)
-        )
-    raise typer.Exit(merged.exit_code(strict=strict_by_default() if strict is None else strict))
+        lines = [f"the results are incomplete: {gap}" for gap in merged.incomplete]
+        raise UsageError("\n".join(lines))
+    if strict is None:
+        strict = strict_by_default()
+    raise typer.Exit(merged.exit_code(strict=strict))

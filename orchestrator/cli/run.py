@@ -41,10 +41,11 @@ def command(
 ) -> None:
     """Run every variant at its pins. Cases tagged slow run only when named or asked for by tag."""
     cases = select(names or (), tags or (), root, slow=False)
-    cells = pinned_cells(
-        cases, variants or ([BASE] if git_bisect else ()), options.parse_moves(moves), deps, repeat
-    )
-    if git_bisect and sum(not cell.control for cell in cells) != 1:
+    if git_bisect and not variants:
+        variants = [BASE]
+    cells = pinned_cells(cases, variants or (), options.parse_moves(moves), deps, repeat)
+    judged = [cell for cell in cells if not cell.control]
+    if git_bisect and len(judged) != 1:
         raise UsageError("--git-bisect judges one cell: name one case, and at most one --variant")
     results = execute(cells, jobs, json_file, sandbox=sandbox, forecast=True)
     console = terminal.make_console(stderr=json_file == STDOUT)
@@ -52,4 +53,6 @@ def command(
     terminal.print_details(console, results)
     if git_bisect:
         raise typer.Exit(_FOR_GIT.get(results[-1].verdict, _SKIP))
-    raise typer.Exit(exit_code(results, strict=strict_by_default() if strict is None else strict))
+    if strict is None:
+        strict = strict_by_default()
+    raise typer.Exit(exit_code(results, strict=strict))
