@@ -47,7 +47,10 @@ __all__ = [
 
 
 def load(case: str | Path, *, cases: str | Path | None = None) -> Case:
-    """A case, by name or by path. Raises SpecError with all its faults, or UsageError if there is none."""
+    """A case, by name or by path.
+
+    Raises SpecError with all its faults, or UsageError if there is none.
+    """
     return select([str(case)], root=None if cases is None else Path(cases))[0]
 
 
@@ -72,7 +75,10 @@ def run(
     jobs: int | None = None,
     sandbox: bool = False,
 ) -> list[Result]:
-    """`repro run`, with `versions` for `--with`. An environment that cannot be built is a result, not an exception."""
+    """`repro run`, with `versions` for `--with`.
+
+    An environment that cannot be built is a result, not an exception.
+    """
     if any(count is not None and count < 1 for count in (repeat, jobs)):
         raise UsageError("repeat and jobs must be at least 1")
     cells = pinned_cells([case], variants, _moves(case, versions), _deps(deps), repeat)
@@ -94,7 +100,10 @@ def bisect(
     jobs: int | None = None,
     sandbox: bool = False,
 ) -> BisectFile:
-    """`repro bisect`. If the pin does not reproduce, the timeline is empty and the one probe is the pin's."""
+    """`repro bisect`.
+
+    If the pin does not reproduce, the timeline is empty and the one probe is the pin's.
+    """
     question = Question(
         case,
         over,

@@ -62,7 +62,8 @@ def command(
     question = Question(case, over, Limits(low, high), everything, repo, variant, own_moves, deps)
     if write and (question.by_date or variant != BASE):
         raise UsageError(
-            "--write records a range of releases for the case itself, so not with --over date or --variant"
+            "--write records a range of releases for the case itself, "
+            "so not with --over date or --variant"
         )
     check_writable(json_file, markdown, case.file if write else None)
     try:

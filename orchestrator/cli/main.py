@@ -1,4 +1,4 @@
-"""The `repro` command, and the one place where errors are caught."""
+"""The `repro` command. An error that reaches it becomes a message and an exit code."""
 
 import contextlib
 import gc
@@ -37,7 +37,10 @@ COMMANDS = {
     "doctor": "doctor",
     "schema": "schema",
 }
-"""Each command's module, in the order of the help. The module's `command` function is the command."""
+"""Each command's module, in the order of the help.
+
+The module's `command` function is the command.
+"""
 
 
 def _version(asked: bool) -> None:
@@ -102,7 +105,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # CI systems cancel with SIGTERM, or with a SIGINT that their shell has set to be ignored. Both must save results.
+    # CI systems cancel with SIGTERM, or with a SIGINT that their shell has set to be ignored. Both
+    # must save results.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     code = _dispatch(sys.argv[1:])

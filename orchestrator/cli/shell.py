@@ -40,7 +40,8 @@ def command(
     if not argv:
         program, *words = command_of(cell, environment, Path(cell.script))
         say(
-            f"{cell.label}: {cell.request}. These are copies of its files; `exit` leaves. The cell runs:"
+            f"{cell.label}: {cell.request}. These are copies of its files; "
+            "`exit` leaves. The cell runs:"
         )
         say(f"  {shlex.join([Path(program).name, *words])}")
     raise typer.Exit(enter(cell, environment, argv or [os.environ.get("SHELL") or "/bin/sh"], say))

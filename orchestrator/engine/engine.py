@@ -174,7 +174,7 @@ class Engine:
 
 
 def _cost(cell: Cell) -> tuple[bool, bool]:
-    """Sorts the cells that take seconds ahead of large downloads, and those ahead of long builds."""
+    """Quick cells sort ahead of large downloads, and those ahead of long builds."""
     large = any(definition_of(side.language).large_runtime for side in cell.request.sides)
     return cell.request.compiles_packages, large
 

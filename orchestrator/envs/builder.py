@@ -76,7 +76,7 @@ class Builder:
             juliacall.warm_up(environment, self._installer, flags, env, task)
 
     def has_built(self, request: Request) -> bool:
-        """Whether what a request last resolved to is in the cache. To resolve could be to download."""
+        """Whether what a request last resolved to is here. Resolving again could download."""
         note = self._cache.recall(_BUILT, digest(request))
         if note is None:
             return False

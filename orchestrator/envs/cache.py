@@ -29,7 +29,10 @@ def _read(path: Path) -> Facts | None:
 
 
 class Cache:
-    """Entries are folders, and notes are small JSON values. Either may be deleted when no command is running."""
+    """Entries are folders, and notes are small JSON values.
+
+    Either may be deleted when no command is running.
+    """
 
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -42,7 +45,10 @@ class Cache:
 
     @contextlib.contextmanager
     def lock(self, name: str, task: Task) -> Iterator[None]:
-        """Keep out other threads and other commands. The system frees the lock if its holder dies."""
+        """Keep out other threads and other commands.
+
+        The system frees the lock if its holder dies.
+        """
         folder = self.home / "locks"
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / f"{name}.lock")
@@ -65,7 +71,7 @@ class Cache:
         return _read(self.home / kind / key / READY)
 
     def whole(self, kind: str, key: str) -> Facts | None:
-        """Like `ready`, for an entry that is about to be used: its files are checked too, once for each command."""
+        """Like `ready`, but the entry's files are checked too, once for each command."""
         folder = self.use(f"{kind}/{key}")
         facts = self.ready(kind, key)
         if facts is None or not (folder in self._checked or inventory.intact(folder)):
@@ -84,9 +90,9 @@ class Cache:
     ) -> tuple[Path, Facts]:
         """An entry's folder and facts, built first if need be.
 
-        Environments record their own path, so they are built in place. The marker is written last, and a folder
-        without one is the wreck of an earlier attempt. So is one whose `watch`ed files have changed, or
-        that no longer `fits`.
+        Environments record their own path, so they are built in place. The marker is written last,
+        and a folder without one is the wreck of an earlier attempt. So is one whose `watch`ed files
+        have changed, or that no longer `fits`.
         """
         folder = self.home / kind / key
         if (facts := self.whole(kind, key)) is None or not fits(folder):

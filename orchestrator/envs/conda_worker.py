@@ -1,4 +1,4 @@
-"""Asks conda-forge for a program with py-rattler, in a process of its own so that it can be stopped.
+"""Asks conda-forge for a program with py-rattler, in a process that can be stopped.
 
 usage: CACHE CHANNEL versions NAME           print the versions
        CACHE CHANNEL size SPEC...            print the bytes that installing would download

@@ -22,6 +22,10 @@ from orchestrator.support.vocabulary import Cause
 KIND = "git"
 _SETTINGS = ("gc.auto=0", "maintenance.auto=false", "log.showSignature=false", "protocol.version=2")
 """Only in protocol 2 can a server leave out the refs that were not asked for."""
+_FETCH_OBJECTS = (
+    *("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags"),
+    *("--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Extent(Enum):
 class Repository:
     """A partial clone: commits only. Trees and files are fetched when they are first read.
 
-    A package's repository that is on this machine is read where it is, so that `HEAD` is its checkout's.
+    A package's repository that is on this machine is read where it is, so that `HEAD` is its
+    checkout's.
     """
 
     def __init__(
@@ -63,9 +68,9 @@ class Repository:
     ) -> None:
         self.url, self._cache, self._extent = url, cache, extent
         self._key = digest(url, "shallow") if extent is Extent.NEWEST_COMMIT else digest(url)
-        self._local = (
-            Path(unquote(urlsplit(url).path)) if in_place and url.startswith("file://") else None
-        )
+        self._local = None
+        if in_place and url.startswith("file://"):
+            self._local = Path(unquote(urlsplit(url).path))
         self._fresh = self._local is not None
         self._failure: EnvError | None = None
 
@@ -88,21 +93,20 @@ class Repository:
 
     def _remote(self, *args: str | Path, task: Task, timeout: float = 3600) -> None:
         done = self._git(*args, task=task, timeout=timeout)
-        if not done.ok:
-            cause = (
-                Cause.UNREACHABLE
-                if done.timed_out
-                else network_cause(done.log) or Cause.UNAVAILABLE
-            )
-            problem = "cannot be reached" if cause is Cause.UNREACHABLE else "cannot be fetched"
-            self._failure = done.failure(f"{self.url} {problem}", cause)
-            raise self._failure
+        if done.ok:
+            return
+        if done.timed_out or network_cause(done.log) is Cause.UNREACHABLE:
+            self._failure = done.failure(f"{self.url} cannot be reached", Cause.UNREACHABLE)
+        else:
+            self._failure = done.failure(f"{self.url} cannot be fetched", Cause.UNAVAILABLE)
+        raise self._failure
 
     def check_reachable(self, task: Task) -> None:
         """git has no time limit for connecting, so ask something small first, under ours."""
         if self._failure:
             raise self._failure
-        # A pattern is matched on our side, after every pull request's ref has arrived. The server applies `--tags`.
+        # A pattern is matched on our side, after every pull request's ref has arrived. The server
+        # applies `--tags`.
         self._remote("ls-remote", "--tags", "--", self.url, task=task, timeout=http_timeout())
 
     def _fetched(self, at: float) -> None:
@@ -122,23 +126,21 @@ class Repository:
         return self._local or self._cache.ensure(KIND, self._key, clone, task, _essentials)[0]
 
     def update(self, task: Task, *, through: float = float("inf")) -> None:
-        """Fetch, once for each command, unless the clone already holds everything up to the time `through`."""
+        """Fetch, once for each command, unless the clone has all up to the time `through`."""
         folder = self.folder(task)
-        if self._fresh or (self._cache.recall(KIND, self._key) or {}).get("fetched", 0) > through:
+        note = self._cache.recall(KIND, self._key) or {}
+        if self._fresh or note.get("fetched", 0) > through:
             return
         with self._cache.lock(f"{KIND}-{self._key}", task):
-            if not self._fresh:
-                self.check_reachable(task)
-                for stale in (
-                    *folder.glob("*.lock"),
-                    *folder.glob("refs/**/*.lock"),
-                ):  # from a git that was killed
-                    stale.unlink()
-                start = time.time()
-                self._remote(
-                    "-C", folder, "fetch", "--quiet", *self._what_to_fetch(task), task=task
-                )
-                self._fetched(start)
+            if self._fresh:
+                return
+            self.check_reachable(task)
+            left_by_a_killed_git = (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock"))
+            for stale in left_by_a_killed_git:
+                stale.unlink()
+            start = time.time()
+            self._remote("-C", folder, "fetch", "--quiet", *self._what_to_fetch(task), task=task)
+            self._fetched(start)
 
     def _what_to_fetch(self, task: Task) -> list[str]:
         if self._extent is Extent.BRANCHES_AND_TAGS:
@@ -162,33 +164,25 @@ class Repository:
 
     def log(self, *args: str, task: Task) -> list[Commit]:
         """Commits on the first-parent line, newest first."""
-        text = self.read(
-            "log", "--first-parent", "--format=%H %ct %s", *args, "--", task=task
-        ).decode(errors="replace")
-        rows = (line.split(" ", 2) for line in text.split("\n") if line)
+        output = self.read("log", "--first-parent", "--format=%H %ct %s", *args, "--", task=task)
+        rows = (line.split(" ", 2) for line in output.decode(errors="replace").split("\n") if line)
         return [Commit(sha, int(stamp), subject) for sha, stamp, subject in rows]
 
     def find(self, rev: str, task: Task) -> Commit | None:
         """A commit by hash, tag or branch. Only a hash that is already here needs no network."""
-
-        def lookup() -> Commit | None:
-            done = self._git(
-                "-C",
-                self.folder(task),
-                "rev-parse",
-                "--verify",
-                "-q",
-                f"{rev}^{{commit}}",
-                task=task,
-            )
-            if not done.ok and "fatal:" in done.log and self._local:
-                raise done.failure(f"{self.url} is not a git repository", Cause.UNAVAILABLE)
-            return self.log("-1", done.text, task=task)[0] if done.ok else None
-
-        if re.fullmatch(r"[0-9a-f]{7,40}", rev) and (known := lookup()):
+        if re.fullmatch(r"[0-9a-f]{7,40}", rev) and (known := self._lookup(rev, task)):
             return known
         self.update(task)
-        return lookup()
+        return self._lookup(rev, task)
+
+    def _lookup(self, rev: str, task: Task) -> Commit | None:
+        query = ("rev-parse", "--verify", "-q", f"{rev}^{{commit}}")
+        done = self._git("-C", self.folder(task), *query, task=task)
+        if done.ok:
+            return self.log("-1", done.text, task=task)[0]
+        if self._local and "fatal:" in done.log:
+            raise done.failure(f"{self.url} is not a git repository", Cause.UNAVAILABLE)
+        return None
 
     def commit(self, rev: str, task: Task) -> Commit:
         if found := self.find(rev, task):
@@ -201,49 +195,29 @@ class Tree:
 
     def __init__(self, repository: Repository, sha: str, task: Task) -> None:
         self._repository = repository
-        rows = (
-            repository.read("ls-tree", "-r", "-z", "--full-tree", sha, task=task)
-            .decode(errors="replace")
-            .split("\0")
-        )
-        self.objects = {
-            path: head.split()[2] for head, _, path in (row.partition("\t") for row in rows if row)
-        }
-        listing = repository.read(
-            "rev-list", "--objects", "--missing=print", f"{sha}^{{tree}}", task=task
-        )
-        self._missing = {
-            line[1:].decode() for line in listing.split(b"\n") if line.startswith(b"?")
-        }
+        self.objects: dict[str, str] = {}
+        """Each path's hash."""
+        listing = repository.read("ls-tree", "-r", "-z", "--full-tree", sha, task=task)
+        for row in filter(None, listing.decode(errors="replace").split("\0")):
+            head, _, path = row.partition("\t")
+            self.objects[path] = head.split()[2]
+        query = ("rev-list", "--objects", "--missing=print", f"{sha}^{{tree}}")
+        lines = repository.read(*query, task=task).split(b"\n")
+        self._missing = {line[1:].decode() for line in lines if line.startswith(b"?")}
 
     def files(self, paths: Iterable[str], task: Task) -> dict[str, str]:
-        """The text of those files that exist. What is missing from the clone is fetched in one request."""
+        """The text of those files that exist. What the clone lacks is fetched in one request."""
         wanted = {path: self.objects[path] for path in paths if path in self.objects}
+        if not wanted:
+            return {}
         if missing := self._missing & set(wanted.values()):
-            fetch = (
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-write-fetch-head",
-                "--filter=blob:none",
-                "--stdin",
-                "origin",
-            )
-            self._repository.read(
-                "-c", "fetch.negotiationAlgorithm=noop", *fetch, task=task, lines=missing
-            )
+            self._repository.read(*_FETCH_OBJECTS, task=task, lines=missing)
             self._missing = self._missing - missing
-        data = (
-            self._repository.read("cat-file", "--batch", task=task, lines=wanted.values())
-            if wanted
-            else b""
-        )
+        data = self._repository.read("cat-file", "--batch", task=task, lines=wanted.values())
         texts, position = {}, 0
-        for path in wanted:
+        for path in wanted:  # each is a line that ends in its size, its contents, and a line end
             start = data.index(b"\n", position) + 1
-            size = int(data[position:start].split()[2])
-            texts[path], position = (
-                data[start : start + size].decode(errors="replace"),
-                start + size + 1,
-            )
+            end = start + int(data[position:start].split()[2])
+            texts[path] = data[start:end].decode(errors="replace")
+            position = end + 1
         return texts

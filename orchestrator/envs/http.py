@@ -34,9 +34,9 @@ class StatusError(EnvError):
 
 
 def session(retried: Collection[int] = _BUSY) -> requests.Session:
-    """A client that tries again after a failed connection, a time-out or one of the `retried` statuses.
+    """A client that tries again after a failed connection, a time-out or a `retried` status.
 
-    Proxies and .netrc come from the environment. So do certificates, under the names that uv and pip use too.
+    Proxies and .netrc come from the environment. So do certificates, as for uv and pip.
     """
     retry = Retry(
         total=TRIES - 1,
@@ -53,7 +53,10 @@ def session(retried: Collection[int] = _BUSY) -> requests.Session:
 
 
 def attempt(url: str, request: Callable[[], T], task: Task) -> T:
-    """Make a request, or raise an EnvError. The session's tries end with the headers; these are for the body."""
+    """Make a request, or raise an EnvError.
+
+    The session's tries end with the headers; these are for the body.
+    """
     for _ in range(TRIES):
         task.pause()
         try:

@@ -1,7 +1,7 @@
 """Which cache entries some running command depends on.
 
-A lease is a shared lock on one byte of one file. A command may hold thousands with one descriptor, and the system
-gives them up when it ends, however it ends.
+A lease is a shared lock on one byte of one file. A command may hold thousands with one descriptor,
+and the system gives them up when it ends, however it ends.
 """
 
 import contextlib

@@ -27,7 +27,7 @@ KINDS = (
 )
 """The history is not among them: it is never pruned."""
 _DISPOSABLE = ("tmp", "downloads")
-"""Environments are hard links into the downloads, so removing one frees nothing while those are there."""
+"""Environments are hard links into the downloads, and free nothing until those have gone."""
 
 
 @dataclass(frozen=True)

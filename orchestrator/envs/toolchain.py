@@ -135,7 +135,7 @@ class Toolchain:
     builds: Builds
     ecosystem: Callable[[Cache, Callable[[str], Repository]], Ecosystem]
     export: Callable[[Part, Path, Path | None], Portable]
-    """Writes a part's files to a folder. It is also given the script, if that is in its language."""
+    """Writes a part's files to a folder. It is given the script too, if that is its own."""
 
 
 def toolchain_of(language: Language) -> Toolchain:

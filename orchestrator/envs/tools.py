@@ -19,11 +19,13 @@ _NICE = 10
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 """Pkg colours its progress even when told not to."""
 _UNREACHABLE = re.compile(
-    r"could not resolve (?:host|proxy)|failed to resolve address|dns error|failed to lookup address|name resolution"
-    r"|name or service not known|connection (?:refused|reset|timed out)|failed to connect|couldn't connect"
-    r"|network is unreachable|no route to host|operation timed out|operation too slow|request timed out|network timeout"
-    r"|tcp connect error|tunnel (?:error|failed)|from proxy after connect|empty reply from server"
-    r"|invalid peer certificate|certificate verif\w+ failed|network (?:connectivity is|was) disabled",
+    r"could not resolve (?:host|proxy)|failed to resolve address|dns error"
+    r"|failed to lookup address|name resolution|name or service not known"
+    r"|connection (?:refused|reset|timed out)|failed to connect|couldn't connect"
+    r"|network is unreachable|no route to host|operation timed out|operation too slow"
+    r"|request timed out|network timeout|tcp connect error|tunnel (?:error|failed)"
+    r"|from proxy after connect|empty reply from server|invalid peer certificate"
+    r"|certificate verif\w+ failed|network (?:connectivity is|was) disabled",
     re.IGNORECASE,
 )
 _REFUSED = re.compile(
@@ -41,13 +43,11 @@ def http_timeout() -> float:
 
 def network_cause(output: str) -> Cause | None:
     """What a tool's output says of the network, if anything."""
-    return (
-        Cause.UNREACHABLE
-        if _UNREACHABLE.search(output)
-        else Cause.UNAVAILABLE
-        if _REFUSED.search(output)
-        else None
-    )
+    if _UNREACHABLE.search(output):
+        return Cause.UNREACHABLE
+    if _REFUSED.search(output):
+        return Cause.UNAVAILABLE
+    return None
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class ToolRun:
 
     def failure(self, message: str, cause: Cause | None = None) -> EnvError:
         cause = cause or network_cause(self.log) or Cause.BROKEN
-        message += " (it ran out of time)" if self.timed_out else ""
+        if self.timed_out:
+            message += " (it ran out of time)"
         return EnvError(cause, redact(message), redact(self.log or self.text))
 
 
@@ -94,9 +95,6 @@ def run_tool(
         raw = runner.run(launch, sink, task.cancel)
     except OSError as error:
         return ToolRun(False, b"", f"{argv[0]} does not start: {error.strerror}")
-    return ToolRun(
-        raw.exit_code == 0 and not raw.stopped,
-        bytes(stdout),
-        _COLOUR.sub("", log.text()),
-        raw.stopped is not None,
-    )
+    timed_out = raw.stopped is not None
+    ok = raw.exit_code == 0 and not timed_out
+    return ToolRun(ok, bytes(stdout), _COLOUR.sub("", log.text()), timed_out)

@@ -1,4 +1,4 @@
-"""A command of the user's own, at their terminal, in a cell's environment."""
+"""`shell`: a command of the user's own, at their terminal, in a cell's environment."""
 
 import os
 import shutil
@@ -26,7 +26,10 @@ _TERMINAL = (
 
 
 def _work_in(scratch: Path) -> dict[Path, tuple[int, int]]:
-    """The files that someone might miss: edits, core dumps, rr's traces. Caches and histories are not among them."""
+    """The files that someone might miss: edits, core dumps, rr's traces.
+
+    Caches and histories are not among them.
+    """
     files = (
         path for name in ("case", "home") for path in (scratch / name).rglob("*") if path.is_file()
     )
@@ -43,7 +46,7 @@ def _run(argv: Sequence[str], env: dict[str, str], folder: Path) -> int:
         child = subprocess.Popen(argv, env=env, cwd=folder)
     except OSError as error:
         raise UsageError(f"{argv[0]} cannot be started: {error.strerror}") from None
-    # The terminal sends Ctrl-C to the child too, and gdb or a REPL must be free to carry on after it.
+    # The terminal sends Ctrl-C to the child too, and gdb or a REPL must be free to carry on.
     before = {
         number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGQUIT)
     }
@@ -60,7 +63,10 @@ def _run(argv: Sequence[str], env: dict[str, str], folder: Path) -> int:
 def enter(
     cell: Cell, environment: Environment, argv: Sequence[str], note: Callable[[str], None]
 ) -> int:
-    """Run among copies of the case's files, which are kept if they were worked on. Returns a shell's exit code."""
+    """Run among copies of the case's files, which are kept if they were worked on.
+
+    Returns a shell's exit code.
+    """
     scratch = Path(tempfile.mkdtemp(prefix="repro-shell-")).resolve()
     before = None
     try:

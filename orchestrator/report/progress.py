@@ -83,7 +83,8 @@ class Progress(Observer):
         with self._guard:
             self._done += 1
             count = f"[{self._done}/{self._total}] " if self._total else ""
-        line = f"{count}{_brief(result.label)}: {words.standing(result)}, {words.what_happened(result)}"
+        verdict = f"{words.standing(result)}, {words.what_happened(result)}"
+        line = f"{count}{_brief(result.label)}: {verdict}"
         if result.reused:
             line += " (reused)"
         if self._live and self._total:

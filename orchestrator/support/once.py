@@ -11,7 +11,7 @@ V = TypeVar("V")
 
 
 class Once(Generic[K, V]):
-    """An EnvError is remembered too, so that a server that is down costs one wait and not one for each cell."""
+    """An EnvError is remembered too, so a server that is down costs only one wait."""
 
     def __init__(self) -> None:
         self._locks: dict[K, threading.Lock] = {}

@@ -20,7 +20,10 @@ def parse_version(text: str) -> Version | None:
 
 
 def is_release(pinned: str, version: str) -> bool:
-    """Whether a pin means this version. A pin without a build number, such as a JLL's, means any of its builds."""
+    """Whether a pin means this version.
+
+    A pin without a build number, such as a JLL's, means any of its builds.
+    """
     have = parse_version(version)
     return have is not None and Version(pinned) in (have, Version(have.public))
 

@@ -39,7 +39,8 @@ def clean_version(value: object) -> str:
     """A release, `latest`, `*` or `git+URL@REV`."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         raise ValueError(
-            f"put the version in quotes: TOML reads it as the number {value}, and 1.10 would become 1.1"
+            f"put the version in quotes: TOML reads it as the number {value}, "
+            "and 1.10 would become 1.1"
         )
     if not isinstance(value, str):
         raise ValueError('must be a version in quotes, such as "1.2.3"')

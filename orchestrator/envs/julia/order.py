@@ -11,7 +11,7 @@ from packaging.version import Version
 from orchestrator.envs.git import Repository, Tree
 from orchestrator.envs.julia import dated_registry
 from orchestrator.envs.julia.dated_registry import Choice, unyanked
-from orchestrator.envs.julia.registry import Registry, Snapshot, Versions, matching
+from orchestrator.envs.julia.registry import Package, Registry, Snapshot, matching
 from orchestrator.envs.julia.stdlibs import stdlibs, upgradable
 from orchestrator.envs.model import Plan, no_such_release
 from orchestrator.languages.julia.locks import is_registered, manifest_entries
@@ -24,26 +24,23 @@ from orchestrator.versions.dates import today
 from orchestrator.versions.names import name_key
 from orchestrator.versions.pins import Pin, is_open
 from orchestrator.versions.releases import parse_range
-from orchestrator.versions.sources import GitRef
+from orchestrator.versions.sources import ByDate, Exact, GitRef
 
 OPENSSL = "OpenSSL_jll"
+_KEPT_TABLES = ("deps", "extras", "weakdeps", "preferences")
 
 
 def base_project(side: Side) -> dict[str, Any]:
     """The case's Project, without the bounds on what the case itself has moved."""
-    data = tomli.loads(side.project.text) if side.project else {}
-    moved = {pin.key for pin in side.pins if side.project and pin not in side.project.pins} | {
-        "julia"
-    }
-    project = {
-        key: table
-        for key, table in data.items()
-        if key in ("deps", "extras", "weakdeps", "preferences")
-    }
-    compat = {
-        name: bound for name, bound in data.get("compat", {}).items() if name_key(name) not in moved
-    }
-    return {"deps": {}, **project, "compat": compat}
+    if side.project is None:
+        return {"deps": {}, "compat": {}}
+    data = tomli.loads(side.project.text)
+    kept = {key: table for key, table in data.items() if key in _KEPT_TABLES}
+    moved = {pin.key for pin in side.pins if pin not in side.project.pins}
+    moved.add("julia")
+    bounds = data.get("compat", {})
+    compat = {name: bound for name, bound in bounds.items() if name_key(name) not in moved}
+    return {"deps": {}, **kept, "compat": compat}
 
 
 class Order:
@@ -55,13 +52,8 @@ class Order:
         repository: Callable[[str], Repository],
         task: Task,
     ) -> None:
-        self._plan, self._registry, self._server, self._repository, self._task = (
-            plan,
-            registry,
-            server,
-            repository,
-            task,
-        )
+        self._plan, self._task = plan, task
+        self._registry, self._server, self._repository = registry, server, repository
         self.project = base_project(plan.side)
         self.add: list[dict[str, str]] = []
         self._roots: set[str] = set()
@@ -69,9 +61,7 @@ class Order:
         self._held = manifest_entries(plan.held.lock) if plan.held and plan.held.lock else {}
         self._offered: dict[str, str] = {}
         self._stdlibs = stdlibs(plan.runtime)
-        self._upgradable = {
-            name_key(name) for name in upgradable(plan.runtime)
-        } & self._stdlibs.keys()
+        self._upgradable = self._stdlibs.keys() & map(name_key, upgradable(plan.runtime))
         for pin in plan.pins:
             self._take(pin)
         self.bundled: list[str] = []
@@ -83,8 +73,8 @@ class Order:
                 self._roots.add(stdlib["uuid"])
 
     def _is_bundled(self, name: str, uuid: str) -> bool:
-        """An upgradable library comes from the registry, unless none is needed or it has no release on the day."""
-        if any(pin.key == name_key(name) and (not is_open(pin)) for pin in self._plan.pins):
+        """The registry's goes first, unless no registry is needed or it has none on the day."""
+        if any(pin.key == name_key(name) and not is_open(pin) for pin in self._plan.pins):
             return False
         if name in self._held:
             return "git-tree-sha1" not in self._held[name]
@@ -111,111 +101,127 @@ class Order:
         ]
 
     def _take(self, pin: Pin) -> None:
-        if pin.git:
-            self._take_commit(pin, pin.git)
-        elif pin.key in self._upgradable and (pin.exact or pin.within):
-            self._take_release(pin)
-        elif (stdlib := self._stdlibs.get(pin.key)) and not (
-            pin.exact and pin.version != stdlib.get("version")
-        ):
+        if ref := pin.git:
+            self._take_commit(pin, ref)
+        elif self._is_stdlib(pin):
+            stdlib = self._stdlibs[pin.key]
             self.add.append({"name": stdlib["name"], "uuid": stdlib["uuid"]})
         else:
             self._take_release(pin)
 
+    def _is_stdlib(self, pin: Pin) -> bool:
+        """Whether a pin asks for no other version of a package than the one that Julia has."""
+        if pin.key not in self._stdlibs:
+            return False
+        if pin.key in self._upgradable:
+            return is_open(pin)
+        return not pin.exact or pin.version == self._stdlibs[pin.key].get("version")
+
     def _take_release(self, pin: Pin) -> None:
-        snapshot, task = self._dated, self._task
-        package = snapshot.find(pin.name)
-        versions = snapshot.versions(package.uuid, task) if package else {}
-        if package is None or (pin.exact and not matching(pin.version, versions)):
-            snapshot = self._registry.head(
-                task
-            )  # a pin holds even if it was released after the date
-            package = snapshot.package(pin.name)
-            if not pin.exact:
-                raise EnvError(
-                    Cause.UNRESOLVABLE,
-                    f"{package.name} was not yet registered on {self._plan.as_of}",
-                )
-            versions = snapshot.versions(package.uuid, task)
+        snapshot = self._snapshot_with(pin)
+        package = snapshot.package(pin.name)
         if str(self.project["deps"].get(package.name, package.uuid)).lower() != package.uuid:
-            raise EnvError(
-                Cause.UNAVAILABLE,
-                f"{PROJECT_FILE} has the wrong UUID for {package.name}: it is {package.uuid}",
-            )
+            problem = f"{PROJECT_FILE} has the wrong UUID for {package.name}: it is {package.uuid}"
+            raise EnvError(Cause.UNAVAILABLE, problem)
         self._roots.add(package.uuid)
         entry = {"name": package.name, "uuid": package.uuid}
-        if pin.exact:
-            if not (builds := matching(pin.version, versions)):
-                raise no_such_release(package.name, pin.version, versions)
-            sound = [text for text in builds if not versions[text].get("yanked")] or builds
-            build = sound[-1] if snapshot is self._dated else sound[0]
-            self._choices[package.uuid] = Choice(snapshot, {build: unyanked(versions[build])})
-            entry["version"] = Version(build).base_version
-        elif pin.within:
-            self._narrow(package.uuid, versions, pin.within)
-            entry["version"] = pin.within.removeprefix("==").removesuffix(".*")
+        match pin.source:
+            case Exact(version):
+                build = self._choose_build(snapshot, package, version)
+                entry["version"] = Version(build).base_version
+            case ByDate(within) if within:
+                self._narrow(package.uuid, within)
+                entry["version"] = within.removeprefix("==").removesuffix(".*")
         self.add.append(entry)
 
-    def _narrow(self, uuid: str, versions: Versions, within: str) -> None:
-        inside = {
-            text: entry for text, entry in versions.items() if parse_range(within).contains(text)
-        }
+    def _snapshot_with(self, pin: Pin) -> Snapshot:
+        """The day's registry, or today's: a pin holds even if it was released after the date."""
+        package = self._dated.find(pin.name)
+        if package and not pin.exact:
+            return self._dated
+        if package and matching(pin.version, self._dated.versions(package.uuid, self._task)):
+            return self._dated
+        head = self._registry.head(self._task)
+        name = head.package(pin.name).name
+        if not pin.exact:
+            raise EnvError(
+                Cause.UNRESOLVABLE, f"{name} was not yet registered on {self._plan.as_of}"
+            )
+        return head
+
+    def _choose_build(self, snapshot: Snapshot, package: Package, version: str) -> str:
+        """Of a JLL's builds of one version, the nearest to the day."""
+        versions = snapshot.versions(package.uuid, self._task)
+        builds = matching(version, versions)
+        if not builds:
+            raise no_such_release(package.name, version, versions)
+        sound = [text for text in builds if not versions[text].get("yanked")] or builds
+        build = sound[-1] if snapshot is self._dated else sound[0]
+        self._choices[package.uuid] = Choice(snapshot, {build: unyanked(versions[build])})
+        return build
+
+    def _narrow(self, uuid: str, within: str) -> None:
+        versions, allowed = self._dated.versions(uuid, self._task), parse_range(within)
+        inside = {text: entry for text, entry in versions.items() if allowed.contains(text)}
         self._choices[uuid] = Choice(self._dated, inside)
 
     def _take_commit(self, pin: Pin, ref: GitRef) -> None:
+        subdir, project = self._project_in(ref, pin)
+        entry = {"url": ref.url, "rev": ref.rev}
+        if subdir != ".":
+            entry["subdir"] = subdir
+        self.add.append(entry)
+        needs = {*project.get("deps", {}).values(), *project.get("weakdeps", {}).values()}
+        self._roots |= needs - {stdlib["uuid"] for stdlib in self._stdlibs.values()}
+
+    def _project_in(self, ref: GitRef, pin: Pin) -> tuple[str, dict[str, Any]]:
+        """The topmost folder of a commit that holds the package, and its Project."""
         tree = Tree(self._repository(ref.url), ref.rev, self._task)
-        paths = (
-            [f"{ref.subdir}/{PROJECT_FILE}"]
-            if ref.subdir
-            else [p for p in tree.objects if p.endswith(PROJECT_FILE)]
-        )
-        for path, text in sorted(
-            tree.files(paths, self._task).items(), key=lambda item: item[0].count("/")
-        ):
+        paths = [path for path in tree.objects if path.endswith(PROJECT_FILE)]
+        if ref.subdir:
+            paths = [f"{ref.subdir}/{PROJECT_FILE}"]
+        texts = tree.files(paths, self._task)
+        for path in sorted(texts, key=lambda path: path.count("/")):
             try:
-                project = tomli.loads(text)
+                project = tomli.loads(texts[path])
             except ValueError:
                 continue
             if name_key(project.get("name", "")) == pin.key:
-                subdir = str(PurePosixPath(path).parent)
-                self.add.append(
-                    {"url": ref.url, "rev": ref.rev} | ({"subdir": subdir} if subdir != "." else {})
-                )
-                needs = {*project.get("deps", {}).values(), *project.get("weakdeps", {}).values()}
-                self._roots |= needs - {stdlib["uuid"] for stdlib in self._stdlibs.values()}
-                return
+                return str(PurePosixPath(path).parent), project
         raise EnvError(Cause.UNAVAILABLE, f"{ref} holds no package named {pin.name}")
 
     def write_registry(self, depot: Path) -> None:
         dated_registry.write_empty(depot, self._plan.held.lock if self._plan.held else "")
         if not self.needs_registry:
             return
-        # Python has loaded its OpenSSL by the time Julia starts, and Julia's must not need a newer one.
-        openssl = self._dated.find(OPENSSL) if self._plan.openssl else None
-        if openssl and openssl.uuid not in self._choices and name_key(OPENSSL) not in self._stdlibs:
-            major, minor = Version(self._plan.openssl).release[:2]
-            self._narrow(
-                openssl.uuid,
-                self._dated.versions(openssl.uuid, self._task),
-                f"<{major}.{minor + 1}",
-            )
+        if self._plan.openssl:
+            self._fit_openssl(self._plan.openssl)
         held = {
             entry["uuid"]: {entry["version"]: {"git-tree-sha1": entry["git-tree-sha1"]}}
-            for entry in self._held.values()
-            if is_registered(entry)
+            for entry in filter(is_registered, self._held.values())
         }
-        roots = {*self._roots, *held}
+        snapshot, roots = self._dated, {*self._roots, *held}
         self._offered = dated_registry.write(
-            depot, self._dated, roots, self._choices, held, self._task
+            depot, snapshot, roots, self._choices, held, self._task
         )
 
+    def _fit_openssl(self, loaded: str) -> None:
+        """Python has loaded its OpenSSL when Julia starts, so Julia's must be no newer."""
+        openssl = self._dated.find(OPENSSL)
+        if openssl and openssl.uuid not in self._choices and name_key(OPENSSL) not in self._stdlibs:
+            major, minor = Version(loaded).release[:2]
+            self._narrow(openssl.uuid, f"<{major}.{minor + 1}")
+
     def check_date(self, manifest: str) -> None:
-        """Raise if Pkg has found a version somewhere else than in the registry that it was given."""
+        """Raise if Pkg has found a version anywhere but in the registry that it was given."""
         for name, entry in manifest_entries(manifest).items():
             if not is_registered(entry):
                 continue
             offered = tomli.loads(self._offered.get(entry["uuid"], "")).get(entry["version"], {})
             trees = (offered.get("git-tree-sha1"), self._held.get(name, {}).get("git-tree-sha1"))
             if entry["git-tree-sha1"] not in trees:
-                problem = f"Pkg chose {name} {entry['version']}, which the registry lacks as of {self._plan.as_of}"
-                raise EnvError(Cause.BROKEN, f"{problem}, so it must have read another registry")
+                raise EnvError(
+                    Cause.BROKEN,
+                    f"Pkg chose {name} {entry['version']}, which the registry lacks as of "
+                    f"{self._plan.as_of}, so it must have read another registry",
+                )

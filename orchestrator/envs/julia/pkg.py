@@ -24,10 +24,12 @@ _SCRIPT = Path(__file__).with_name("pkg.jl")
 DOWNLOAD_SETTINGS = ("JULIA_PKG_USE_CLI_GIT", "JULIA_*_VERIFY_HOSTS", "SSH_*")
 _PROGRESS = re.compile(r"(?:Installed|Downloaded|Building|Cloning|Precompiling) .*|✓ .*")
 _UNRESOLVABLE = re.compile(
-    r"Unsatisfiable requirements|empty intersection|cannot find name corresponding|expected package .* to be registered"
+    r"Unsatisfiable requirements|empty intersection"
+    r"|cannot find name corresponding|expected package .* to be registered"
 )
 _DAMAGED = re.compile(
-    r"does not match git-tree-sha1|[Hh]ash [Mm]ismatch|failed to extract|transfer closed|bytes missing|end of response"
+    r"does not match git-tree-sha1|[Hh]ash [Mm]ismatch|failed to extract"
+    r"|transfer closed|bytes missing|end of response"
 )
 _MISSING = re.compile(
     r"failed to (?:clone|fetch)|Unable to automatically|could not be found|Did not find"
@@ -72,7 +74,7 @@ class Pkg:
         return self._cache.use(DEPOT)
 
     def server(self, runtime: Runtime | None, task: Task) -> str:
-        """The package server, once it has answered; "" if it is turned off. Raises if it is down."""
+        """The package server, once it has answered; "" if it is turned off. Raises EnvError."""
 
         def ask() -> str:
             from orchestrator.envs import http  # slow to import, and a warm run needs none of it
@@ -123,11 +125,13 @@ class Pkg:
         flags: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
     ) -> ToolRun:
-        """Run pkg.jl. `scratch` is a second depot, which holds the registry. `order` is what to resolve."""
+        """Run pkg.jl. `scratch` is a second depot, which holds the registry.
+
+        `order` is what to resolve.
+        """
         order_file = scratch / "order.toml"
-        order_file.write_text(
-            to_toml(order or {"bundled": _bundled_in(project, runtime)}), encoding="utf-8"
-        )
+        order = order or {"bundled": _bundled_in(project, runtime)}
+        order_file.write_text(to_toml(order), encoding="utf-8")
 
         def report(line: str) -> None:
             if found := _PROGRESS.search(line):
@@ -143,7 +147,8 @@ class Pkg:
             "TMPDIR": str(scratch),
         }
         julia = (runtime.executable, NO_STARTUP_FILE, "--color=no", *flags)
-        # Pkg does not lock its installs before Julia 1.13, so only one process at a time may write to the depot.
+        # Pkg does not lock its installs before Julia 1.13, so only one process at a time may write
+        # to the depot.
         with self._cache.lock(DEPOT, task):
             for stale in self.depot.glob("compiled/*/*/*.pidfile"):  # from a Julia that was killed
                 stale.unlink()
@@ -156,18 +161,17 @@ class Pkg:
             return done.failure(unresolvable, Cause.UNRESOLVABLE)
         if _DAMAGED.search(done.log):
             return done.failure("a Julia package or artifact arrived damaged", Cause.BROKEN)
-        cause = network_cause(done.log) or (
-            Cause.UNAVAILABLE if _MISSING.search(done.log) else None
-        )
+        cause = network_cause(done.log)
+        if cause is None and _MISSING.search(done.log):
+            cause = Cause.UNAVAILABLE
         if cause is None:
             return done.failure("Pkg cannot install the packages", Cause.BROKEN)
         try:
             self.server(runtime, task)
         except EnvError as error:
             problem = f"the Julia package server {error}, and the packages' own sources failed too"
-            return done.failure(
-                f"{problem}. Connect to it, or set JULIA_PKG_SERVER to a mirror", error.cause
-            )
+            remedy = "Connect to it, or set JULIA_PKG_SERVER to a mirror"
+            return done.failure(f"{problem}. {remedy}", error.cause)
         # Pkg does not say why the server's copy failed; it just moves on to the next source.
         problem = (
             "a Julia package or artifact is missing from the package server or did not arrive whole"

@@ -55,10 +55,12 @@ class Snapshot:
             ) from None
 
     def find(self, name: str) -> Package | None:
-        exact = next((package for package in self.packages.values() if package.name == name), None)
-        return exact or next(
-            (each for each in self.packages.values() if name_key(each.name) == name_key(name)), None
-        )
+        """One that is spelled exactly so goes first."""
+        key = name_key(name)
+        packages = self.packages.values()
+        exact = (package for package in packages if package.name == name)
+        alike = (package for package in packages if name_key(package.name) == key)
+        return next(exact, None) or next(alike, None)
 
     def package(self, name: str) -> Package:
         if found := self.find(name):
@@ -97,10 +99,6 @@ class Registry:
         self._served = Once[str, Snapshot]()
         self._announced = Once[str, dict[str, Commit]]()
 
-    @property
-    def cloned(self) -> bool:
-        return self._repository.cloned
-
     def update(self, task: Task, through: float = float("inf")) -> None:
         _update(self._repository, task, through)
 
@@ -108,19 +106,24 @@ class Registry:
         return Snapshot(Tree(self._repository, sha, task).files, task)
 
     def head(self, task: Task) -> Snapshot:
+        def read() -> Snapshot:
+            (newest,) = self._repository.log("-1", task=task)
+            return self._snapshot(newest.sha, task)
+
         self.update(task)
-        return self._head.get(
-            None, lambda: self._snapshot(self._repository.log("-1", task=task)[0].sha, task)
-        )
+        return self._head.get(None, read)
 
     def current(self, server: str | None, task: Task) -> Snapshot:
-        """Today's registry, where its history is not needed. A package server's copy is the smallest download."""
+        """Today's registry, where its history is not needed.
+
+        A package server's copy is the smallest download.
+        """
         if server and self.url == GENERAL_URL:
             try:
                 return self._served.get(server, lambda: _from_server(server, task))
             except EnvError:
                 task.say("the package server has no registry; trying git")
-        if self.cloned:
+        if self._repository.cloned:
             return self.head(task)
         _update(self._without_history, task)
         return Snapshot(Tree(self._without_history, "HEAD", task).files, task)
@@ -148,49 +151,53 @@ class Registry:
         return (announced.get(builds[0]) or self._first_with(package, builds[0], task)).day
 
     def _announcements(self, package: Package, task: Task) -> dict[str, Commit]:
-        """Registrator and LocalRegistry name each version in a commit's subject, which needs no tree to read."""
+        """Registrator and LocalRegistry name each version in a subject, which needs no tree."""
         commits = self._repository.log("--fixed-strings", f"--grep=: {package.name} v", task=task)
         subject = re.compile(rf"New (?:version|package): {re.escape(package.name)} v(\S+)")
         return {found[1]: commit for commit in commits if (found := subject.match(commit.subject))}
 
     def _first_with(self, package: Package, version: str, task: Task) -> Commit:
-        """The commit that added a version, by bisection, since every tree that is looked at is a download."""
+        """The commit that added a version, by bisection, since each tree is a download."""
         history = self._repository.log(task=task)[::-1]
 
         def has_it(commit: Commit) -> bool:
             tree = Tree(self._repository, commit.sha, task)
-            return "Registry.toml" in tree.objects and version in Snapshot(
-                tree.files, task
-            ).versions(package.uuid, task)
+            if "Registry.toml" not in tree.objects:
+                return False
+            return version in Snapshot(tree.files, task).versions(package.uuid, task)
 
-        return history[min(bisect.bisect_left(history, True, key=has_it), len(history) - 1)]
+        first = bisect.bisect_left(history, True, key=has_it)
+        return history[min(first, len(history) - 1)]
 
 
 def _update(repository: Repository, task: Task, through: float = float("inf")) -> None:
     try:
         repository.update(task, through=through)
     except EnvError as error:
-        remedy = f"Connect to it, or set {SETTING} to a mirror of the registry and JULIA_PKG_SERVER to a package server"
-        raise EnvError(error.cause, f"the Julia registry {error}. {remedy}", error.output) from None
+        problem = (
+            f"the Julia registry {error}. Connect to it, or set {SETTING} to a mirror of the "
+            "registry and JULIA_PKG_SERVER to a package server"
+        )
+        raise EnvError(error.cause, problem, error.output) from None
 
 
 def _from_server(server: str, task: Task) -> Snapshot:
     from orchestrator.envs import http  # slow to import, and a warm run needs none of it
 
-    paths = re.findall(
-        r"/registry/[\w-]+/\w+", http.get(f"{server}/registries", task).decode(errors="replace")
-    )
-    texts = {}
+    listing = http.get(f"{server}/registries", task).decode(errors="replace")
+    paths = re.findall(r"/registry/[\w-]+/\w+", listing)
+    contents = {}
     try:
         path = next((each for each in paths if GENERAL_UUID in each), None) or paths[0]
         with tarfile.open(fileobj=io.BytesIO(http.get(server + path, task))) as tar:
             for member in tar:
-                if member.isfile() and (content := tar.extractfile(member)):
-                    texts[member.name.removeprefix("./")] = content.read()
+                if member.isfile() and (file := tar.extractfile(member)):
+                    contents[member.name.removeprefix("./")] = file.read()
     except (IndexError, tarfile.TarError, EOFError) as error:
-        raise EnvError(
-            Cause.BROKEN, "the package server's registry is unusable", repr(error)
-        ) from None
-    return Snapshot(
-        lambda wanted, _: {each: texts[each].decode() for each in wanted if each in texts}, task
-    )
+        problem = "the package server's registry is unusable"
+        raise EnvError(Cause.BROKEN, problem, repr(error)) from None
+
+    def files(wanted: Iterable[str], _: Task) -> dict[str, str]:
+        return {each: contents[each].decode() for each in wanted if each in contents}
+
+    return Snapshot(files, task)

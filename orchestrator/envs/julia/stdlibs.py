@@ -11,7 +11,7 @@ from orchestrator.languages.julia.project import PROJECT_FILE
 from orchestrator.versions.names import name_key
 
 _UPGRADABLE_FROM = {"DelimitedFiles": (1, 9), "Statistics": (1, 11)}
-"""From these Julias on, Pkg looks for them in the registry like any package, though Julia still has a copy."""
+"""From these Julias on, Pkg looks for them in the registry, though Julia still has a copy."""
 
 
 def stdlibs(runtime: Runtime) -> dict[str, dict[str, Any]]:

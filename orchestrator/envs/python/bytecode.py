@@ -2,9 +2,10 @@
 
 usage: bytecode.py STORE SITE_PACKAGES MODULE...
 
-It runs under the environment's own Python, from 3.8 on. The modules are a small part of a large environment. They are
-found by reading import statements, so some are missed, and those are compiled when a script first loads them.
-Environments share compiled code through STORE, by the hash of its source.
+It runs under the environment's own Python, from 3.8 on. The modules are a small part of a large
+environment. They are found by reading import statements, so some are missed, and those are compiled
+when a script first loads them. Environments share compiled code through STORE, by the hash of its
+source.
 """
 
 from __future__ import annotations
@@ -53,7 +54,8 @@ def compiled(source: bytes, file: str, store: str) -> bytes:
     with open(
         f"{store}/{hashlib.sha256(sys.version.encode() + source).hexdigest()}", "a+b"
     ) as kept:
-        # Two environments that are built at once fall into step, and would each compile every file that they share.
+        # Two environments that are built at once fall into step, and would each compile every file
+        # that they share.
         fcntl.flock(kept, fcntl.LOCK_EX)
         kept.seek(0)
         data = kept.read()

@@ -20,7 +20,7 @@ from orchestrator.support.vocabulary import Cause
 from orchestrator.versions.releases import parse_version
 
 _REFUSALS = (401, 403)
-"""What an extra index may answer for a package that it lacks, as PyTorch's does. uv alone decides what to install."""
+"""What an extra index, such as PyTorch's, may answer for a package that it lacks."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Which Python indexes the user's uv or pip settings name.
 
-uv itself never reads the user's configuration files, because settings such as `resolution` or `exclude-newer` would
-change what a case means. Only the ones that say where packages come from are carried over.
+uv itself never reads the user's configuration files, because settings such as `resolution` or
+`exclude-newer` would change what a case means. Only the ones that say where packages come from are
+carried over.
 """
 
 import configparser
@@ -43,12 +44,12 @@ class Indexes:
     """A URL, or uv's `name=URL`."""
     extra: tuple[Index, ...] = ()
     merged: bool = False
-    """Whether versions come from all indexes, as in pip, or from the first that has the package, as in uv."""
+    """Whether versions come from all indexes, as in pip, or from the first with any, as in uv."""
     certificate: str | None = None
     system_certificates: bool = False
 
     def for_uv(self) -> dict[str, str]:
-        """As variables rather than arguments, which would show credentials to every user of the machine."""
+        """Not arguments, which would show credentials to every user of the machine."""
         variables = {
             "UV_DEFAULT_INDEX": self.default,
             "UV_INDEX_STRATEGY": self.merged and "unsafe-best-match",
@@ -67,17 +68,21 @@ class Indexes:
 def _config_folders() -> list[Path]:
     """The user's first."""
     user = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
-    return [user, *map(Path, (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep))]
+    system = os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg"
+    return [user, *map(Path, system.split(os.pathsep))]
+
+
+def _uv_files() -> list[Path]:
+    if chosen := os.environ.get("UV_CONFIG_FILE"):
+        return [Path(chosen)]
+    if os.environ.get("UV_NO_CONFIG"):
+        return []
+    configured = (folder / "uv" / "uv.toml" for folder in _config_folders())
+    return [Path("uv.toml"), *configured, Path("/etc/uv/uv.toml")]
 
 
 def _uv_tables() -> Iterator[dict[str, Any]]:
-    chosen = os.environ.get("UV_CONFIG_FILE")
-    usual = [
-        Path("uv.toml"),
-        *(folder / "uv" / "uv.toml" for folder in _config_folders()),
-        Path("/etc/uv/uv.toml"),
-    ]
-    for path in [Path(chosen)] if chosen else [] if os.environ.get("UV_NO_CONFIG") else usual:
+    for path in _uv_files():
         try:
             table = tomli.loads(path.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError):
@@ -87,21 +92,20 @@ def _uv_tables() -> Iterator[dict[str, Any]]:
 
 def _pip_settings() -> dict[str, str]:
     chosen = os.environ.get("PIP_CONFIG_FILE", "")
+    if chosen == os.devnull:
+        return {}
     user, *system = (folder / "pip" / "pip.conf" for folder in _config_folders())
-    paths = [
-        *system,
-        Path("/etc/pip.conf"),
-        Path("~/.pip/pip.conf").expanduser(),
-        user,
-        Path(chosen),
-    ]
+    legacy = (Path("/etc/pip.conf"), Path("~/.pip/pip.conf").expanduser())
     parser = configparser.RawConfigParser(strict=False)
     try:
-        parser.read([] if chosen == os.devnull else paths, encoding="utf-8-sig")
+        parser.read([*system, *legacy, user, Path(chosen)], encoding="utf-8-sig")
     except (configparser.Error, ValueError):
         return {}
-    sections = (parser[name] for name in ("global", "install") if parser.has_section(name))
-    return {key.replace("_", "-"): value for section in sections for key, value in section.items()}
+    settings = {}
+    for section in filter(parser.has_section, ("global", "install")):
+        for key, value in parser[section].items():
+            settings[key.replace("_", "-")] = value
+    return settings
 
 
 def _first_of_each_name(indexes: list[Index]) -> tuple[Index, ...]:
@@ -131,8 +135,8 @@ def read_indexes() -> Indexes:
         defaults.append(table.get("index-url"))
         extra += map(Index, table.get("extra-index-url", ()))
     # A folder of files has no upload times, so nothing in it could be resolved as of a date.
-    from_pip = (env.get("PIP_EXTRA_INDEX_URL") or pip.get("extra-index-url", "")).split()
-    from_pip = [] if extra else [url for url in from_pip if url.startswith("http")]
+    for_pip = env.get("PIP_EXTRA_INDEX_URL") or pip.get("extra-index-url", "")
+    from_pip = [] if extra else [url for url in for_pip.split() if url.startswith("http")]
     return Indexes(
         default=next(filter(None, [*defaults, pip.get("index-url")]), None),
         extra=_first_of_each_name([*extra, *map(Index, from_pip)]),

@@ -12,7 +12,7 @@ from orchestrator.process import environ
 from orchestrator.support.task import Task
 
 _DOWNLOADS = 4
-"""uv's own 50, for each of several builds, flood a name server, and every lookup that it drops costs five seconds."""
+"""uv's own 50, in several builds, flood a name server. Each dropped lookup costs five seconds."""
 _SETTINGS = (
     "UV_INDEX_*_USERNAME",
     "UV_INDEX_*_PASSWORD",

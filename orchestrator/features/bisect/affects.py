@@ -14,51 +14,45 @@ from orchestrator.versions.names import name_key
 
 
 def affected_range(answer: BisectFile) -> str | None:
-    """From the first version with the bug to the last. A side on which the bug never ended is left open."""
+    """From the first version with the bug to the last. A side where it never ended is left open."""
     timeline = answer.timeline
-    places = [
-        place for place, stretch in enumerate(timeline) if stretch.verdict is Verdict.REPRODUCED
-    ]
-    earlier, inside, later = (
-        timeline[: places[0]],
-        timeline[places[0] : places[-1] + 1],
-        timeline[places[-1] + 1 :],
-    )
+    places = [place for place, each in enumerate(timeline) if each.verdict is Verdict.REPRODUCED]
+    start, end = places[0], places[-1] + 1
+    earlier, inside, later = timeline[:start], timeline[start:end], timeline[end:]
+    low, high = Version(inside[0].first).public, Version(inside[-1].last).public
     clauses = []
     if any(stretch.verdict is not Verdict.UNTESTED for stretch in earlier):
-        clauses.append(f">={Version(inside[0].first).public}")
-    clauses += [
-        f"!={v}"
-        for stretch in inside
-        if stretch.verdict is Verdict.CORRECT
-        for v in stretch.versions
-    ]
+        clauses.append(f">={low}")
+    for stretch in inside:
+        if stretch.verdict is Verdict.CORRECT:
+            clauses += [f"!={version}" for version in stretch.versions]
     if any(stretch.verdict is not Verdict.UNTESTED for stretch in later):
-        clauses.append(f"<={Version(inside[-1].last).public}")
+        clauses.append(f"<={high}")
     # A range cannot bound a build number, so the builds on the other side are left out by name.
-    ends = {Version(inside[0].first).public, Version(inside[-1].last).public}
-    outside = (v for stretch in (*earlier, *later) for v in stretch.versions)
-    clauses += [f"!={version}" for version in outside if Version(version).public in ends]
+    for stretch in (*earlier, *later):
+        builds = [each for each in stretch.versions if Version(each).public in (low, high)]
+        clauses += [f"!={build}" for build in builds]
     return ",".join(clauses) or None
 
 
 def write_affects(case: Case, answer: BisectFile) -> str:
     """Returns what was done, in words."""
     wanted = affected_range(answer)
-    document = tomlkit.parse(read_text(case.file))
-    key = next(
-        (name for name in case.spec.affects if name_key(name) == name_key(answer.over)), answer.over
-    )
     if wanted is None:
         return f"{case.file} is unchanged: no boundary was found, so there is no range to record"
+    spellings = (name for name in case.spec.affects if name_key(name) == name_key(answer.over))
+    key = next(spellings, answer.over)
+    document = tomlkit.parse(read_text(case.file))
     if "affects" not in document:
         document["affects"] = tomlkit.inline_table()
     document["affects"][key] = wanted
-    original = case.file.read_bytes()
-    text = tomlkit.dumps(document)
-    text = text.replace("\n", "\r\n") if "\r\n" in original.decode(encoding_of(original)) else text
+    text, original = tomlkit.dumps(document), case.file.read_bytes()
+    if "\r\n" in original.decode(encoding_of(original)):
+        text = text.replace("\n", "\r\n")
+    if original.startswith(codecs.BOM_UTF8):
+        text = f"\ufeff{text}"
     try:
-        write_whole(case.file, "\ufeff" * original.startswith(codecs.BOM_UTF8) + text)
+        write_whole(case.file, text)
     except OSError as error:
         raise UsageError(f"cannot write {case.file}: {error.strerror}") from None
     return f'{case.file}: affects {key} = "{wanted}"'

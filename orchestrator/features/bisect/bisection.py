@@ -137,7 +137,7 @@ class _Bisection:
         return self._checks[-1]
 
     def _hold_if_date_matters(self, line: Line, environment: Environment) -> None:
-        """The pin's neighbours get dependencies of their own time, so it must fail with those too."""
+        """Releases get the dependencies of their own time, so the pin must fail with its own."""
         with self._engine.task(line.name) as task:
             released = dates.newest_release(self._question, self._engine.installer, task, line)
         if released is None or DATE in self._question.moves:

@@ -22,7 +22,9 @@ class Lookahead:
     def wait(
         self, probes: Mapping[Cell, Future[Result]], certain: Sequence[Cell], likely: Sequence[Cell]
     ) -> None:
-        """Until a probe ends, spare cores run the cells that are `certain` to be needed, and build `likely` ones."""
+        """Until a probe ends, spare cores run the cells that are `certain` to be needed, and build
+        `likely` ones.
+        """
         self.abandon(keep=[*probes, *likely])
         meter = resources.IdleMeter()
         while not wait(probes.values(), _TICK, FIRST_COMPLETED).done:
@@ -45,7 +47,8 @@ class Lookahead:
         busy += sum(
             not future.done() for cell, (future, _) in self._guesses.items() if cell not in needed
         )
-        # Julia's packages are built one environment at a time, so a wrong guess would hold up the right one.
+        # Julia's packages are built one environment at a time, so a wrong guess would hold up the
+        # right one.
         new = [
             cell
             for cell in likely

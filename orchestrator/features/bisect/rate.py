@@ -31,7 +31,10 @@ class Rate:
 
     @property
     def to_confirm(self) -> int:
-        """The runs without a hit that a side of a boundary needs. It is always more than a probe makes."""
+        """The runs without a hit that a side of a boundary needs.
+
+        It is always more than a probe makes.
+        """
         return (
             2 * self.per_probe if self.flaky else max(2, repeats.repeats_for(self.hits, self.runs))
         )
@@ -39,8 +42,9 @@ class Rate:
     def describe(self, where: str) -> str:
         sure = repeats.confidence(self.hits, self.runs, self.per_probe)
         return (
-            f"The bug is flaky: {self.hits} of {self.runs} runs hit it at {where}. A probe makes up to "
-            f"{self.per_probe} runs, for {sure:.0%} confidence in a 'correct' at that rate."
+            f"The bug is flaky: {self.hits} of {self.runs} runs hit it at {where}. "
+            f"A probe makes up to {self.per_probe} runs, "
+            f"for {sure:.0%} confidence in a 'correct' at that rate."
         )
 
 
@@ -49,9 +53,9 @@ def wavers(result: Result) -> bool:
 
 
 def measure(engine: Engine, cell: Cell, seen: Result) -> Rate:
-    """The rate of a bug that may be flaky, from fresh runs of a cell where it has been `seen` to hit."""
+    """A bug's rate, from fresh runs of a cell where it has been `seen` to hit."""
     series = replace(cell, repeat=max(cell.repeat, _FLAKY_RUNS), run_all=True, trial="rate")
     fresh = engine.submit(series, REUSE).result()
-    # The earlier runs ended on a hit or a miss of note, so they count only if the fresh ones lack one.
+    # The earlier runs were stopped at a hit or a miss, so they count only if these lack one.
     counted = fresh if wavers(fresh) else pooled([seen, fresh])
     return Rate(counted.hits, counted.runs)

@@ -13,33 +13,36 @@ _STATES = {
     Verdict.CORRECT: "correct",
     Verdict.DIFFERENT: "another failure",
 }
+_CHANGES = {
+    Change.INTRODUCED: "Introduced",
+    Change.FIXED: "Fixed",
+    Change.SYMPTOM: "The symptom changed (the same bug, and no regression)",
+}
 _MOST_LISTED = 20
+_MOST_CHANGES = 8
 
 
 def _listed(items: Sequence[str]) -> str:
-    return (
-        ", ".join(items)
-        if len(items) <= _MOST_LISTED
-        else f"the {len(items)} from {items[0]} to {items[-1]}"
-    )
+    if len(items) > _MOST_LISTED:
+        return f"the {len(items)} from {items[0]} to {items[-1]}"
+    return ", ".join(items)
 
 
 def _changes(boundary: Boundary) -> str:
-    shown = [
+    changes = [
         f"{name} {old or 'absent'} -> {new or 'absent'}"
         for name, (old, new) in boundary.also_changed.items()
     ]
-    return ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if len(shown) > 8 else "")
+    text = ", ".join(changes[:_MOST_CHANGES])
+    if len(changes) > _MOST_CHANGES:
+        text += f" and {len(changes) - _MOST_CHANGES} more"
+    return text
 
 
 def _sentence(name: str, boundary: Boundary) -> str:
     before, after = short(boundary.before), short(boundary.after)
-    what = {
-        Change.INTRODUCED: "Introduced",
-        Change.FIXED: "Fixed",
-        Change.SYMPTOM: "The symptom changed (the same bug, and no regression)",
-        Change.CHANGED: f"Went from {_STATES[boundary.before_verdict]} to {_STATES[boundary.after_verdict]}",
-    }[boundary.kind]
+    was, became = _STATES[boundary.before_verdict], _STATES[boundary.after_verdict]
+    what = _CHANGES.get(boundary.kind, f"Went from {was} to {became}")
     if boundary.untested:
         untested = _listed([short(version) for version in boundary.untested])
         text = f"{what} after {name} {before} and by {after}. Between them, not tested: {untested}."
@@ -49,12 +52,15 @@ def _sentence(name: str, boundary: Boundary) -> str:
     elif name == DATE:
         return f"{what} on {after}, with {_changes(boundary) or 'no change of any version'}."
     elif boundary.releases:
-        text = f"{what} in {name} commit {after} ({boundary.subject}), between {' and '.join(boundary.releases)}."
+        releases = " and ".join(boundary.releases)
+        text = f"{what} in {name} commit {after} ({boundary.subject}), between {releases}."
+    elif boundary.subject:
+        text = f"{what} in {name} {after} ({boundary.subject})."
     else:
-        text = f"{what} in {name} {after}" + (
-            f" ({boundary.subject})." if boundary.subject else f" (after {before})."
-        )
-    return text + (f" Also changed: {_changes(boundary)}." if boundary.also_changed else "")
+        text = f"{what} in {name} {after} (after {before})."
+    if boundary.also_changed:
+        text += f" Also changed: {_changes(boundary)}."
+    return text
 
 
 def summarise(
@@ -68,12 +74,12 @@ def summarise(
     yield from (_sentence(name, boundary) for boundary in boundaries)
     if tested[-1].verdict is Verdict.REPRODUCED:
         which = "" if tested[-1] is timeline[-1] else " that could be tested"
-        never = (
-            "" if any(each.kind is Change.FIXED for each in boundaries) else " No fix was found."
-        )
-        yield f"Still there in the newest{where}{which}, {name} {short(tested[-1].last)}.{never}"
+        still = f"Still there in the newest{where}{which}, {name} {short(tested[-1].last)}."
+        was_fixed = any(each.kind is Change.FIXED for each in boundaries)
+        yield still if was_fixed else f"{still} No fix was found."
     if inferred := sum(stretch.count - len(stretch.probed) for stretch in tested):
-        yield f"Not probed, and only inferred from their neighbours: {inferred} of these. --all probes every one."
+        unprobed = f"Not probed, and only inferred from their neighbours: {inferred} of these."
+        yield f"{unprobed} --all probes every one."
 
 
 def no_answer(pin: Result | None) -> str:

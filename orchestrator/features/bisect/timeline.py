@@ -1,9 +1,10 @@
 """Probes -> boundaries and stretches."""
 
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from orchestrator.algorithms import repeats
+from orchestrator.algorithms.bisect import Label
 from orchestrator.features.bisect.axes.axis import Line
 from orchestrator.features.bisect.rate import Rate
 from orchestrator.features.bisect.walk import label_of
@@ -24,55 +25,63 @@ def boundary(
 ) -> Boundary:
     old, new = results[before], results[after]
     between = line.versions[line.versions.index(before) + 1 : line.versions.index(after)]
-    names = sorted(
-        name for name in {*old.versions, *new.versions} if name_key(name) != name_key(line.name)
-    )
-    pairs = {name: (old.versions.get(name), new.versions.get(name)) for name in names}
+    also_changed = {}
+    for name in sorted({*old.versions, *new.versions}):
+        pair = old.versions.get(name), new.versions.get(name)
+        if pair[0] != pair[1] and name_key(name) != name_key(line.name):
+            also_changed[name] = pair
     missed = [result.runs for result in (old, new) if not result.hits]
+    confidence = None
+    if len(missed) == 1:
+        confidence = round(repeats.confidence(rate.hits, rate.runs, missed[0]), 4)
     return Boundary(
         before=before,
         after=after,
         before_verdict=old.verdict,
         after_verdict=new.verdict,
         untested=between,
-        also_changed={name: pair for name, pair in pairs.items() if pair[0] != pair[1]},
+        also_changed=also_changed,
         kind=_KINDS.get((old.verdict, new.verdict), Change.CHANGED),
         culprit=None if between else after,
-        confidence=round(repeats.confidence(rate.hits, rate.runs, missed[0]), 4)
-        if len(missed) == 1
-        else None,
+        confidence=confidence,
         subject=line.subjects.get(after),
     )
 
 
 def stretches(line: Line, results: Mapping[str, Result]) -> list[Stretch]:
-    """A version between two tested ones that agree is taken to agree with them. Any other is untested."""
-    labels = [
-        label_of(results[version]) if version in results else None for version in line.versions
-    ]
-    last = None
-    for index, label in enumerate(list(labels)):
-        if label is not None:
-            if last is not None and labels[last] == label:
-                labels[last:index] = [label] * (index - last)
-            last = index
-    found = []
-    for label, group in groupby(zip(line.versions, labels, strict=True), key=lambda pair: pair[1]):
-        versions = [version for version, _ in group]
-        probed = [v for v in versions if v in results and label_of(results[v]) == label]
-        # Failures may differ within a stretch, and the one nearest the pin is the one that bears on the bug.
+    labels = _inferred_labels(line, results)
+    groups = groupby(line.versions, key=labels.get)
+    return [_stretch(line, results, list(versions), label) for label, versions in groups]
+
+
+def _inferred_labels(line: Line, results: Mapping[str, Result]) -> dict[str, Label]:
+    """A version between two tested ones that agree is taken to agree. Any other has no label."""
+    labels = {version: label_of(result) for version, result in results.items()}
+    tested = [place for place, version in enumerate(line.versions) if labels.get(version)]
+    for low, high in pairwise(tested):
+        label = labels[line.versions[low]]
+        if label == labels[line.versions[high]]:
+            labels |= dict.fromkeys(line.versions[low:high], label)
+    return labels
+
+
+def _stretch(
+    line: Line, results: Mapping[str, Result], versions: list[str], label: Label
+) -> Stretch:
+    probed = [each for each in versions if each in results and label_of(results[each]) == label]
+    verdict, signature = Verdict.UNTESTED, None
+    if probed:
+        # Failures may differ within a stretch, and the one nearest the pin bears on the bug.
         older = line.versions.index(versions[-1]) < line.versions.index(line.pin)
-        shown = results[probed[-1 if older else 0]] if probed else None
-        found.append(
-            Stretch(
-                first=versions[0],
-                last=versions[-1],
-                count=len(versions),
-                verdict=shown.verdict if shown else Verdict.UNTESTED,
-                probed=tuple(probed),
-                versions=tuple(versions),
-                signature=(shown.signature or shown.detail) if shown else None,
-                unobtainable=tuple(version for version in versions if version in line.unobtainable),
-            )
-        )
-    return found
+        shown = results[probed[-1] if older else probed[0]]
+        verdict, signature = shown.verdict, shown.signature or shown.detail
+    return Stretch(
+        first=versions[0],
+        last=versions[-1],
+        count=len(versions),
+        verdict=verdict,
+        probed=tuple(probed),
+        versions=tuple(versions),
+        signature=signature,
+        unobtainable=tuple(version for version in versions if version in line.unobtainable),
+    )

@@ -1,4 +1,4 @@
-"""One search along one axis: making the probes that the algorithm asks for, and confirming what it finds."""
+"""One search along one line: making the probes that it asks for, and confirming what it finds."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -31,24 +31,21 @@ class Walk:
     def __init__(
         self, engine: Engine, line: Line, cell_at: Callable[[str], Cell], rate: Rate
     ) -> None:
-        self.line, self.results, self.notes = line, dict[str, Result](), list[str]()
-        self.rate, self._engine, self._cell_at, self._trial = rate, engine, cell_at, ""
+        self.line, self.rate = line, rate
+        self.results: dict[str, Result] = {}
+        self.notes: list[str] = []
+        self._engine, self._cell_at, self._trial = engine, cell_at, ""
         self._versions = [version for version in line.versions if version not in line.unobtainable]
         self._index = {version: index for index, version in enumerate(self._versions)}
         self._confirmed: set[str] = set()
         self._lookahead = Lookahead(engine)
-        sample = cell_at(line.pin)
-        self._key = digest(
-            sample.case.folder, sample.variant, sample.moves, sample.deps, line.name, line.pin
-        )
-        self._path: list[str] = (engine.installer.cache.recall(_NOTES, self._key) or {}).get(
-            "probed", []
-        )
-        seen = (
-            version_of(line.name, {**r.versions, **r.moves})
-            for r in engine.history.of_case(sample.case_name, 500)
-        )
-        self._row = BoundarySearch(
+        pin = cell_at(line.pin)
+        self._key = digest(pin.case.folder, pin.variant, pin.moves, pin.deps, line.name, line.pin)
+        earlier_walk = engine.installer.cache.recall(_NOTES, self._key) or {}
+        self._path: list[str] = earlier_walk.get("probed", [])
+        stored = engine.history.of_case(pin.case_name, 500)
+        seen = (version_of(line.name, result.versions | result.moves) for result in stored)
+        self._search = BoundarySearch(
             len(self._versions),
             self._index[line.pin],
             (Verdict.CORRECT, None),
@@ -81,7 +78,7 @@ class Walk:
 
     def search(self, *, outward: bool = True) -> None:
         """Confirming a side can overturn it, and then the search goes on."""
-        self._row = replace(self._row, outward=outward)
+        self._search = replace(self._search, outward=outward)
         while True:
             self._narrow()
             sides = {version for change in self.changes() for version in change} - self._confirmed
@@ -107,11 +104,11 @@ class Walk:
 
     def _narrow(self) -> None:
         pending: dict[str, Future[Result]] = {}
-        while wanted := [self._versions[index] for index in self._row.wanted(self._known)]:
+        while wanted := [self._versions[index] for index in self._search.wanted(self._known)]:
             pending |= {v: self._submit(self._probe_at(v)) for v in wanted if v not in pending}
             self._path = list(dict.fromkeys([*self._path, *wanted]))
             self._engine.installer.cache.remember(_NOTES, self._key, {"probed": self._path})
-            self._show(self._row.remaining(self._known))
+            self._show(self._search.remaining(self._known))
             probes = {self._probe_at(version): future for version, future in pending.items()}
             self._lookahead.wait(probes, self._certain(), self._likely())
             self._collect(pending)
@@ -120,63 +117,53 @@ class Walk:
     def _certain(self) -> list[Cell]:
         """The runs that will confirm the boundaries that cannot get any narrower."""
         sides = (index for pair in changes(self._known) if pair[1] - pair[0] == 1 for index in pair)
-        return [
-            cell
-            for index in dict.fromkeys(sides)
-            for cell in self._confirming(self._versions[index])
-        ]
+        cells = (self._confirming(self._versions[index]) for index in dict.fromkeys(sides))
+        return list(filter(None, cells))
 
     def _likely(self) -> list[Cell]:
         """None while every result is a stored one, so that a repeated bisect builds nothing."""
         fresh = not all(result.reused for result in self.results.values())
         return (
-            [self._probe_at(self._versions[index]) for index in self._row.likely(self._known)]
+            [self._probe_at(self._versions[index]) for index in self._search.likely(self._known)]
             if fresh
             else []
         )
 
-    def _confirming(self, version: str) -> list[Cell]:
-        """The cells that it still takes to confirm a side of a boundary."""
+    def _confirming(self, version: str) -> Cell | None:
+        """What it still takes to confirm a side of a boundary."""
         result, cell = self.results[version], self._probe_at(version)
         if version in self._confirmed or (self.rate.flaky and result.hits):
-            return []
+            return None
         if self.rate.flaky:
-            return [replace(cell, repeat=self.rate.to_confirm)]
-        more = further_runs(cell, result, _HITS_TO_CONFIRM if result.hits else self.rate.to_confirm)
-        return [more] if more else []
+            return replace(cell, repeat=self.rate.to_confirm)
+        return further_runs(cell, result, _HITS_TO_CONFIRM if result.hits else self.rate.to_confirm)
 
     def _confirm(self, versions: list[str]) -> None:
-        self._run_again({version: self._confirming(version) for version in versions})
+        cells = {version: self._confirming(version) for version in versions}
+        self._run_again({version: cell for version, cell in cells.items() if cell})
         self._confirmed.update(versions)
-        if not self.rate.flaky and (
-            unsteady := [version for version in versions if wavers(self.results[version])]
-        ):
+        unsteady = [version for version in versions if wavers(self.results[version])]
+        if unsteady and not self.rate.flaky:
             self._turn_flaky(unsteady[0])
 
     def _turn_flaky(self, version: str) -> None:
-        """A bug that passed for steady has wavered, so no version without a hit is known to be free of it."""
+        """A bug that passed for steady has wavered, so no version is known to be free of it."""
         self.rate = measure(self._engine, self._cell_at(version), self.results[version])
         self.notes.append(self.rate.describe(f"{self.line.name} {short(version)}"))
-        # Apart from the earlier results, which a repeated bisect has to find as they were to take the same path.
+        # A repeated bisect has to find the earlier results as they were, to take the same path.
         self._trial = "flaky"
         self._confirmed.clear()
-        self._run_again(
-            {
-                v: [self._probe_at(v)]
-                for v, result in self.results.items()
-                if result.runs and not result.hits
-            }
-        )
+        missed = [each for each, result in self.results.items() if result.runs and not result.hits]
+        self._run_again({each: self._probe_at(each) for each in missed})
 
-    def _run_again(self, cells: dict[str, list[Cell]]) -> None:
-        futures = {version: [self._submit(cell) for cell in own] for version, own in cells.items()}
-        for version, own in futures.items():
-            first, later = self.results[version], [future.result() for future in own]
-            if other := next(
-                (result for result in later if result.verdict is not first.verdict), None
-            ):
-                self.notes.append(
-                    f"{self.line.name} {version} was {first.verdict}, and then {other.verdict} when run again."
-                )
-            # A flaky bug's longer series may be the very result that stood for the probe, and must not count twice.
-            self.results[version] = (strongest if self.rate.flaky else pooled)([first, *later])
+    def _run_again(self, cells: dict[str, Cell]) -> None:
+        futures = {version: self._submit(cell) for version, cell in cells.items()}
+        for version, future in futures.items():
+            first, later = self.results[version], future.result()
+            if later.verdict is not first.verdict:
+                change = f"was {first.verdict}, and then {later.verdict} when run again"
+                self.notes.append(f"{self.line.name} {version} {change}.")
+            if self.rate.flaky:  # the longer series may be the very one that stood for the probe
+                self.results[version] = strongest([first, later])
+            else:
+                self.results[version] = pooled([first, later])

@@ -6,7 +6,7 @@ This file runs in the case's environment, not in the orchestrator's.
 import importlib
 import sys
 
-# It reports an exception as Julia itself would, so that a failure reads the same under both drivers.
+# It reports an exception as Julia would, so that a failure reads the same under both drivers.
 RUN = """
 function (script, args)
     append!(empty!(ARGS), String[PythonCall.pyconvert(String, arg) for arg in args])

@@ -46,7 +46,7 @@ class Line:
 
 class Axis(Protocol):
     def claims(self, question: Question, environment: Environment | None) -> bool:
-        """Whether a question is about this axis. It is asked first without the pin's environment."""
+        """Whether a question is about this axis. It is first asked without an environment."""
 
     def check(self, question: Question, installer: Installer, task: Task) -> None:
         """Refuse what can be refused without that environment, which may take minutes to build."""

@@ -67,7 +67,7 @@ def _pinned(package: Package, environment: Environment) -> GitRef | None:
 def between(
     package: Package, ref: GitRef, repository: Repository, first: Commit, last: Commit, task: Task
 ) -> Line:
-    """The first-parent line from where it leaves `first`'s history to `last`. Its pin is its start."""
+    """The first-parent line from `first`'s history to `last`. Its pin is its start."""
     later = repository.log(f"{first.sha}..{last.sha}", task=task)[::-1]
     # `first` may be on a release branch. Only a commit's own parent shows that it made a change.
     start = repository.log("-2", later[0].sha, task=task)[1:] if later else [last]
