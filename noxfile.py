@@ -25,7 +25,10 @@ nox.options.reuse_venv = "yes"
 
 
 def install(session: nox.Session, extras: str = "") -> None:
-    """Install the project, unless this environment has it already: a warm run must not need the network."""
+    """Install the project, unless this environment has it already.
+
+    A warm run must not need the network.
+    """
     if session.venv_backend == "none":
         return
     stamp = Path(session.virtualenv.location, "repro-installed")
@@ -36,7 +39,10 @@ def install(session: nox.Session, extras: str = "") -> None:
 
 
 def repro_command(session: nox.Session, *args: str) -> None:
-    """Run `repro` where nox was started, and end with its exit code, which session.run would turn into 1."""
+    """Run `repro` where nox was started, and end with its exit code.
+
+    session.run would turn that code into 1.
+    """
     install(session)
     if session._runner.global_config.install_only:
         return
@@ -72,7 +78,10 @@ def matrix(session: nox.Session) -> None:
 
 
 def tags_of(file: Path) -> list[str]:
-    """A case with a fault still gets its session, which reports the fault; the others must keep working."""
+    """A case with a fault still gets its session, which reports the fault.
+
+    The others must keep working.
+    """
     try:
         tags = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tags")
     except (OSError, ValueError):

@@ -1,4 +1,7 @@
-"""Each bench_NAME.py has `measure(workspace, scale)`, which yields Figures. Exits 1 if one misses its target."""
+"""Each bench_NAME.py has `measure(workspace, scale)`, which yields Figures.
+
+Exits 1 if one misses its target.
+"""
 
 import argparse
 import importlib

@@ -1,4 +1,7 @@
-"""A bisect against `--all`: on orjson's real bug, and on a package whose many small releases are served on loopback."""
+"""A bisect against `--all`.
+
+It runs on orjson's real bug, and on a package whose many small releases are served on loopback.
+"""
 
 import json
 import math
@@ -54,7 +57,10 @@ def _compare(
 
 
 def measure(workspace: Path, scale: int) -> Iterator[Figure]:
-    """The generated bug lasts from 40% to 55% of the way through the releases, and the pin is at the middle."""
+    """The generated bug lasts from 40% to 55% of the way through the releases.
+
+    The pin is at the middle.
+    """
     if scale == 1:  # orjson has no ten times as many releases
         question = (str(ROOT / "cases" / "orjson-instance-dict"), "--over", "orjson")
         yield from _compare("orjson", workspace, question, ["3.7.9", "3.7.11"], {}, target=5)

@@ -1,7 +1,7 @@
 """`nox -s matrix` against a plain noxfile, on four Catalyst releases x four scripts.
 
-Each contender starts with a download cache of its own, and installs the same releases as of the same dates. At ten
-times the size, each script is run ten times: there are not forty releases.
+Each contender starts with a download cache of its own, and installs the same releases as of the
+same dates. At ten times the size, each script is run ten times: there are not forty releases.
 """
 
 import json
@@ -51,7 +51,7 @@ def _ours(folder: Path, scale: int, *flags: str) -> tuple[float, list[dict]]:
 def _plain(
     folder: Path, releases: list[tuple[str, str]], scale: int, *flags: str
 ) -> tuple[float, float]:
-    """Seconds cold, and reusing the environments without even asking uv whether they are up to date."""
+    """Seconds cold, and reusing the environments without even asking uv if they are up to date."""
     folder.mkdir()
     shutil.copy(ROOT / "cases" / CASE / "repro.py", folder)
     (folder / "noxfile.py").write_text(PLAIN.format(releases=releases, scale=scale))

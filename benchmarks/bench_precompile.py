@@ -1,4 +1,7 @@
-"""What Julia recompiles between environments. Each package notes in a file that it is being compiled."""
+"""What Julia recompiles between environments.
+
+Each package notes in a file that it is being compiled.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +12,10 @@ from tests.support.julia_world import JuliaWorld
 
 
 def measure(workspace: Path, scale: int) -> Iterator[Figure]:
-    """Top needs Middle, which needs Bottom. Only Middle changes, so each environment should compile two packages."""
+    """Top needs Middle, which needs Bottom.
+
+    Only Middle changes, so each environment should compile two packages.
+    """
     world, tally = JuliaWorld(workspace / "world"), workspace / "compiled"
     versions = [f"1.{number}.0" for number in range(30 * scale + 1)]
     releases = [("Bottom", "1.0.0", {}), *(("Middle", each, {"Bottom": "1"}) for each in versions)]

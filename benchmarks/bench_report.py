@@ -1,6 +1,7 @@
 """Merging shards and writing all four reports.
 
-The results are generated. Each has a full-size excerpt of a real log, 40 versions, and text that no other has.
+The results are generated. Each has a full-size excerpt of a real log, 40 versions, and text that no
+other has.
 """
 
 from collections.abc import Iterator

@@ -18,17 +18,23 @@ WARM = {
 FLOOD = """
 import sys
 for n in range({blocks}):
-    sys.stdout.write("LLVM ERROR: halfway " if n == {blocks} // 2 else ("x" * 99 + {end!r}) * 10_000)
+    sys.stdout.write(
+        "LLVM ERROR: halfway " if n == {blocks} // 2 else ("x" * 99 + {end!r}) * 10_000
+    )
 sys.exit(1)
 """
-OTHERS_MODULES = "import sys, orchestrator.cli.run; print(*(m for m in sys.modules if not m.startswith('orchestrator')))"
+OTHERS_MODULES = (
+    "import sys, orchestrator.cli.run; "
+    "print(*(m for m in sys.modules if not m.startswith('orchestrator')))"
+)
 IMPORT_ALL = "import gc, sys; gc.disable(); list(map(__import__, sys.argv[1:])); gc.freeze()"
 
 
 def _warm(workspace: Path, scale: int) -> Iterator[Figure]:
-    """The whole command's time, less the scripts' own in that same run. A proxy counts attempts to connect.
+    """The whole command's time, less the scripts' own in that same run.
 
-    Between the runs, Python is started with only the libraries that a run imports, to show the machine's own speed.
+    A proxy counts attempts to connect. Between the runs, Python is started with only the libraries
+    that a run imports, to show the machine's own speed.
     """
     libraries = timed(sys.executable, "-c", OTHERS_MODULES, cwd=workspace).stdout.split()
     proxy = Server()

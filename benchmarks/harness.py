@@ -57,7 +57,10 @@ def copies(case: str, folder: Path, count: int) -> list[Path]:
 
 
 def timed(*argv: str | Path, cwd: Path, env: dict[str, str] | None = None) -> Timed:
-    """Run a command with `cwd/home` as its REPRO_HOME. One that fails is no measurement, and raises."""
+    """Run a command with `cwd/home` as its REPRO_HOME.
+
+    One that fails is no measurement, and raises.
+    """
     variables = {**os.environ, "REPRO_HOME": str(cwd / "home"), **(env or {})}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     meter = (sys.executable, "-S", "-c", _METER, *argv)

@@ -176,7 +176,8 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <modu
         ("Test Failed at none:1\n  Expression: 1 == 2\n", 0, "pass"),
         ("Grades:\nE   below 50\n", None, "pass"),
         (
-            "  LLVM error: out of registers\n  Stacktrace:\n    [1] handle_error(reason::Cstring)\n",
+            "  LLVM error: out of registers\n"
+            "  Stacktrace:\n    [1] handle_error(reason::Cstring)\n",
             1,
             "compiler_crash",
         ),
@@ -188,7 +189,11 @@ def test_logs_of_other_versions_and_look_alikes(text, code, outcome):
 
 
 def test_a_complaint_that_no_rule_lists_still_names_the_rejection():
-    text = "Invalid operand types for ICmp instruction!\n  %3 = icmp eq\nfunction failed verification (4)\n"
+    text = (
+        "Invalid operand types for ICmp instruction!\n"
+        "  %3 = icmp eq\n"
+        "function failed verification (4)\n"
+    )
     assert classify(text, 1).signature == "Invalid operand types for ICmp instruction!"
 
 
@@ -211,7 +216,10 @@ def test_only_a_direct_cause_is_followed(link, signature):
     )
 
 
-THREW = "a: Error During Test at /a/b.jl:5\n  Test threw exception\n  Expression: {}\n  {}\n  Stacktrace:\n"
+THREW = (
+    "a: Error During Test at /a/b.jl:5\n"
+    "  Test threw exception\n  Expression: {}\n  {}\n  Stacktrace:\n"
+)
 TALLY = "ERROR: LoadError: Some tests did not pass: 0 passed, 0 failed, 2 errored, 0 broken.\n"
 
 
@@ -249,7 +257,10 @@ def test_under_a_test_runner_the_cause_is_the_tests_own(stdout, stderr, signatur
 
 
 def test_an_ipython_traceback():
-    text = "KeyError     Traceback (most recent call last)\nCell In[1], line 1\n----> 1 {}[0]\n\nKeyError: 0\n"
+    text = (
+        "KeyError     Traceback (most recent call last)\n"
+        "Cell In[1], line 1\n----> 1 {}[0]\n\nKeyError: 0\n"
+    )
     assert classify(text, None).signature == "KeyError: 0"
 
 
@@ -351,7 +362,10 @@ def test_fuzzed_logs_always_classify(lines, code):
 
 
 def test_scrubbing_drops_what_varies_and_keeps_what_tells():
-    text = "pid 41: julia_f_123 at /tmp/jl_A1b2C3/x.jl:7 read 0x7f00aa11bb22 in 'C:\\a b\\c.py', 3/4 of index [7]"
+    text = (
+        "pid 41: julia_f_123 at /tmp/jl_A1b2C3/x.jl:7 read 0x7f00aa11bb22 "
+        "in 'C:\\a b\\c.py', 3/4 of index [7]"
+    )
     assert scrub(text) == "pid <n>: julia_f at <path> read <address> in '<path>', 3/4 of index [7]"
 
 

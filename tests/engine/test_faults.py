@@ -86,7 +86,8 @@ def test_a_signal_while_precompiling(repro, world, real_julia, number):
 @each_signal
 def test_a_signal_while_running_loses_no_finished_result(repro, number):
     began = repro.folder / "began"
-    bug = 'outcome = "segfault"\nmatch = "Seg.*fault"'  # a regex like this is searched in a process of its own
+    # A regex like this is searched in a process of its own.
+    bug = 'outcome = "segfault"\nmatch = "Seg.*fault"'
     folder = repro.python_case(SEGFAULT, bug=bug, more='[variants.long]\nscript = "long.py"')
     (folder / "long.py").write_text(
         f"import os, time\nos.fork() or os.setsid()\nopen({str(began)!r}, 'w')\ntime.sleep(600)"

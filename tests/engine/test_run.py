@@ -87,10 +87,14 @@ def test_a_result_says_how_to_get_it_again(repro):
 def test_a_script_has_a_scratch_folder_and_no_secrets(repro):
     script = """
         import os, pathlib, sys, helper
-        assert not {"GITHUB_TOKEN", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "https_proxy"} & set(os.environ)
+        assert not {
+            "GITHUB_TOKEN", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "https_proxy"
+        } & set(os.environ)
         assert b"hunter2" not in pathlib.Path(f"/proc/{os.getppid()}/environ").read_bytes()
         assert (os.environ["OWN"], sys.stdin.read(), helper.X) == ("1", "", 1)
-        pathlib.Path("litter").touch(), pathlib.Path("helper.py").write_text(""), (pathlib.Path.home() / "x").touch()
+        pathlib.Path("litter").touch()
+        pathlib.Path("helper.py").write_text("")
+        (pathlib.Path.home() / "x").touch()
         print(os.getcwd())
     """
     folder = repro.python_case(script, top='env = { OWN = "1" }\nexpect = "correct"')

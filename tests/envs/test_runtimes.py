@@ -18,7 +18,10 @@ pytestmark = pytest.mark.julia
 
 @pytest.fixture
 def publish(repro, server, real_julia):
-    """Publishes an archive whose bin/julia starts the real Julia 1.10.4: a whole Julia would take long to pack."""
+    """Publishes an archive whose bin/julia starts the real Julia 1.10.4.
+
+    A whole Julia would take long to pack.
+    """
     listing = {}
     repro.env |= {"JULIAUP_SERVER": server.url, "REPRO_RUNTIME_SOURCES": "official"}
     starter = f'#!/bin/sh\nexec "{real_julia("1.10.4")}" "$@"\n'.encode()
@@ -158,7 +161,10 @@ def test_a_julia_in_the_cache_still_starts_after_glibc_is_upgraded(
 def test_python_can_load_an_installed_julia_on_a_new_glibc(
     repro, shared_home, index, world, real_julia
 ):
-    """Neither package here is the real one. The script loads Julia's library, which is how juliacall begins."""
+    """Neither package here is the real one.
+
+    The script loads Julia's library, which is how juliacall begins.
+    """
     julia = real_julia("1.10.4")
     repro.put_on_path(julia)
     index.release("juliacall", "0.9.34", "2020-01-01")

@@ -47,7 +47,10 @@ def test_a_python_export_reproduces_by_itself(repro, index):
         top='args = ["b c"]\nenv = { WORD = "$d|" }',
         python='packages = ["outer==1.0"]',
         bug='outcome = "error"\nmatch = "KeyError"',
-        more='[variants.fixed]\nwith = { inner = "2.0" }\nexpect = "correct"\n[variants.gone]\nwith = { inner = "9" }',
+        more=(
+            '[variants.fixed]\nwith = { inner = "2.0" }\nexpect = "correct"\n'
+            '[variants.gone]\nwith = { inner = "9" }'
+        ),
     )
     (folder / "data.txt").write_text("a")
     out = repro.folder / "out"

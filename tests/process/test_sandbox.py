@@ -23,7 +23,9 @@ PROBES = """
         refused(lambda: socket.create_connection(("127.0.0.1", int(port))).close()),
         refused(pathlib.Path(secret).read_text),
         refused(pathlib.Path(sys.prefix, "planted").touch),
-        refused(pathlib.Path(cache, "planted").touch) if os.path.exists(f"{cache}/history.sqlite") else "refused",
+        refused(pathlib.Path(cache, "planted").touch)
+        if os.path.exists(f"{cache}/history.sqlite")
+        else "refused",
         refused(pathlib.Path("scratch").touch),
     )
 """

@@ -1,4 +1,7 @@
-"""The tool as users get it: from a wheel and from a git URL, outside the checkout, on the oldest and newest Python."""
+"""The tool as users get it: from a wheel and from a git URL.
+
+It runs outside the checkout, on the oldest and newest Python.
+"""
 
 import json
 import os

@@ -1,4 +1,7 @@
-"""The real Enzyme and PythonCall. These need Julia's public servers, or a mirror, and can take an hour."""
+"""The real Enzyme and PythonCall.
+
+These need Julia's public servers, or a mirror, and can take an hour.
+"""
 
 import os
 

@@ -137,7 +137,11 @@ def test_a_script_may_be_a_link_only_within_the_cases_folder(repro, script):
 
 def test_windows_files_odd_paths_and_other_spellings_just_work(tmp_path):
     repro = Repro(tmp_path / "mé dossier")
-    more = '[variants.v]\nreplace = { "a\\nb" = "c" }\nwith = { "Foo.Bar" = "V2.0", Python = "v3.12.1" }'
+    more = (
+        "[variants.v]\n"
+        'replace = { "a\\nb" = "c" }\n'
+        'with = { "Foo.Bar" = "V2.0", Python = "v3.12.1" }'
+    )
     folder = repro.python_case(
         "a\nb\n", name="café 1", python='packages = ["FOO_bar==v1.0"]', more=more
     )
@@ -165,7 +169,10 @@ INHERITING = """
 
 @pytest.fixture
 def case(repro):
-    top = 'args = ["x"]\nenv = { A = "1", B = "2" }\ntimeout = "1m"\naffects = { PKG = "<2" }\nexpect = "correct"'
+    top = (
+        'args = ["x"]\nenv = { A = "1", B = "2" }\ntimeout = "1m"\n'
+        'affects = { PKG = "<2" }\nexpect = "correct"'
+    )
     return load_case(
         repro.python_case("ab", top=top, python='packages = ["pkg[x]==1"]', more=INHERITING)
     )

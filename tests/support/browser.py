@@ -15,7 +15,8 @@ _WATCH = """() => {
   window.trouble = [];
   addEventListener("error", (event) => trouble.push(event.message ?? event.target.outerHTML), true);
   addEventListener("securitypolicyviolation", (event) => trouble.push(event.blockedURI), true);
-  for (const level of ["log", "warn", "error"]) console[level] = (message) => trouble.push(String(message));
+  for (const level of ["log", "warn", "error"])
+    console[level] = (message) => trouble.push(String(message));
 }"""
 
 
@@ -57,7 +58,10 @@ class Browser(webdriver.Firefox):
         ]
 
     def styles(self, selector, name, pseudo=None):
-        code = "const [all, name, pseudo] = arguments; return all.map(e => getComputedStyle(e, pseudo)[name])"
+        code = (
+            "const [all, name, pseudo] = arguments; "
+            "return all.map(e => getComputedStyle(e, pseudo)[name])"
+        )
         return self.execute_script(code, self.all(selector), name, pseudo)
 
     def trouble(self):

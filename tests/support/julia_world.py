@@ -1,4 +1,7 @@
-"""Small Julia packages, a git registry with their history, and a package server, all on this machine."""
+"""Small Julia packages, a git registry with their history, and a package server.
+
+All are on this machine.
+"""
 
 import hashlib
 import os
@@ -98,7 +101,10 @@ class JuliaWorld(Server):
         return tree
 
     def artifact(self, name, files, lazy=False):
-        """Serve an artifact, and return the Artifacts.toml that names it. Only the package server has a lazy one."""
+        """Serve an artifact, and return the Artifacts.toml that names it.
+
+        Only the package server has a lazy one.
+        """
         commit(self.folder / name, files, name, "2020-01-01")
         tree = self._serve_tree(self.folder / name, "/artifact")
         download = {
@@ -110,7 +116,10 @@ class JuliaWorld(Server):
     def release(
         self, name, version, when, code="", deps=None, extensions=None, files=None, message=None
     ):
-        """`deps` maps a package to its bounds, in the registry's notation. The module has VERSION and `code`."""
+        """`deps` maps a package to its bounds, in the registry's notation.
+
+        The module has VERSION and `code`.
+        """
         deps, source = deps or {}, self.repository(name)
         shutil.rmtree(source / "ext", ignore_errors=True)
         commit(
@@ -122,7 +131,8 @@ class JuliaWorld(Server):
         git(source, "tag", f"v{version}")
         tree = self._serve_tree(source, f"/package/{uuid_of(name)}")
         self._packages[uuid_of(name)] = {"name": name, "path": name}
-        # The repository's address leads nowhere, so that only the package server can supply a release.
+        # The repository's address leads nowhere, so that only the package server can
+        # supply a release.
         self._tables[f"{name}/Package.toml"] = {
             "name": name,
             "uuid": uuid_of(name),

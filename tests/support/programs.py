@@ -1,4 +1,7 @@
-"""Programs that the tests need. They come from conda-forge, into the tests' cache, so nothing needs root."""
+"""Programs that the tests need.
+
+They come from conda-forge, into the tests' cache, so nothing needs root.
+"""
 
 import os
 import subprocess
@@ -24,7 +27,10 @@ def obtain(home, program, *packages):
 
 
 def new_glibc(home):
-    """bubblewrap's options for a machine with glibc 2.41 or later. An older Debian gets Debian 13's bound in."""
+    """bubblewrap's options for a machine with glibc 2.41 or later.
+
+    An older Debian gets Debian 13's bound in.
+    """
     if tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2])) >= (2, 41):
         return []
     release = Path("/etc/os-release").read_text()

@@ -2,10 +2,14 @@
 
 PROVOCATIONS = {
     "llvm_verification": r"""
-        broken(x) = Base.llvmcall("%a = add i64 %b, 1\n%b = add i64 %0, 1\nret i64 %a", Int64, Tuple{Int64}, x)
+        broken(x) = Base.llvmcall(
+            "%a = add i64 %b, 1\n%b = add i64 %0, 1\nret i64 %a", Int64, Tuple{Int64}, x
+        )
         broken(1)
     """,
-    "compiler_crash": 'thread() = ccall("llvm.nvvm.read.ptx.sreg.tid.x", llvmcall, Int32, ())\nthread()',
+    "compiler_crash": (
+        'thread() = ccall("llvm.nvvm.read.ptx.sreg.tid.x", llvmcall, Int32, ())\nthread()'
+    ),
     "gc_segfault": """
         const boxes = Any[Ref(n) for n in 1:4]
         unsafe_store!(Ptr{UInt}(pointer(boxes)), UInt(4096), 2)

@@ -15,7 +15,9 @@ def wheel(name, version, code, requires, misrecorded):
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
     files = {
         f"{module}.py": f"VERSION = {version!r}\n{code}\n".encode(),
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}".encode(),
+        f"{info}/METADATA": (
+            f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}"
+        ).encode(),
         f"{info}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     sums = {
@@ -40,7 +42,10 @@ class PythonIndex(Server):
         self.env = {"UV_DEFAULT_INDEX": f"{self.url}/simple/"}
 
     def release(self, name, version, when, code="", requires=(), yanked=False, misrecorded=False):
-        """Publish a one-module package, which has VERSION and `code`. `when` is a date or a timestamp."""
+        """Publish a one-module package, which has VERSION and `code`.
+
+        `when` is a date or a timestamp.
+        """
         filename, data = wheel(name, version, code, requires, misrecorded)
         self.pages[f"/files/{filename}"] = data
         entry = {
@@ -67,12 +72,15 @@ def build_wheel(folder, *_, **__):
         out.write("app.py")
         out.writestr("app-9.dist-info/METADATA",
             "Metadata-Version: 2.1\\nName: app\\nVersion: 9\\nRequires-Dist: dep\\n")
-        out.writestr("app-9.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        out.writestr("app-9.dist-info/WHEEL",
+            "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
         out.writestr("app-9.dist-info/RECORD", "")
     return "app-9-py3-none-any.whl"
 """
 SOURCE = {
-    "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]',
+    "pyproject.toml": (
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    ),
     "backend.py": BACKEND,
 }
 """With an app.py, the source of a package `app` that builds without any other package."""

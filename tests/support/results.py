@@ -5,7 +5,8 @@ import json
 from orchestrator.store.result import Result
 
 HOSTILE = (
-    "</script><img src=x onerror=document.title='owned'> a|b `c` *d* [e](https://example.invalid) [/bold] @someone "
+    "</script><img src=x onerror=document.title='owned'> "
+    "a|b `c` *d* [e](https://example.invalid) [/bold] @someone "
     "\x1b[31m\x00\x0b]]>\ud800\n::error::forged\n```\n# heading"
 )
 _OUTCOMES = {

@@ -15,8 +15,9 @@ def closed_url():
 class Server:
     """`pages` maps a path to bytes or to (bytes, content type).
 
-    `faults` maps a path's start to a status code, "half" (the body breaks off), "stall", "stall in the body" or
-    "drop" (the connection closes). With a list, each request takes the next, and later ones succeed.
+    `faults` maps a path's start to a status code, "half" (the body breaks off), "stall", "stall in
+    the body" or "drop" (the connection closes). With a list, each request takes the next, and later
+    ones succeed.
     As a proxy, it refuses to connect, and `requests` has the hosts.
     """
 

@@ -65,7 +65,10 @@ def project(repro, compat="=1.0.0"):
 
 @oldest_too
 def test_dates_yanks_and_conflicts(repro, world, case):
-    more = '[variants.yanked]\nwith = { app = "v1.5.0" }\n[variants.conflict]\nwith = { App = "3.0.0", Dep = "1.0.0" }'
+    more = (
+        '[variants.yanked]\nwith = { app = "v1.5.0" }\n'
+        '[variants.conflict]\nwith = { App = "3.0.0", Dep = "1.0.0" }'
+    )
     case(more=more)
     done = repro.run(env={"TZ": "Pacific/Auckland"})
     assert (resolved(done), done["base"]["as_of"]) == (("1.0.0", "1.1.0"), "2020-02-03")
@@ -99,7 +102,11 @@ def test_an_artifact_a_build_number_and_an_extension_are_ready_before_the_script
         "function greet end",
         extensions={"Words_jll": "Host.greet() = Words_jll.word()"},
     )
-    script = 'using Host, Words_jll\nprintln(Host.greet())\n@assert !ispath(joinpath(DEPOT_PATH[1], "compiled"))'
+    script = (
+        "using Host, Words_jll\n"
+        "println(Host.greet())\n"
+        '@assert !ispath(joinpath(DEPOT_PATH[1], "compiled"))'
+    )
     case(
         'packages = { Host = "1.0.0", Words_jll = "1.0.0+0" }\nflags = ["--check-bounds=yes"]',
         script,
@@ -358,7 +365,10 @@ def test_a_version_from_after_the_date_is_an_error_and_no_verdict(repro, world, 
 
 
 def test_each_registry_that_a_manifest_names_is_there_so_that_pkg_installs_none(tmp_path):
-    manifest = f'manifest_format = "2.1"\n[registries.Testing]\nuuid = "{REGISTRY_UUID}"\nurl = "{closed_url()}"'
+    manifest = (
+        'manifest_format = "2.1"\n'
+        f'[registries.Testing]\nuuid = "{REGISTRY_UUID}"\nurl = "{closed_url()}"'
+    )
     dated_registry.write_empty(tmp_path, manifest)
     written = [
         tomli.loads(file.read_text()) for file in tmp_path.glob("registries/*/Registry.toml")

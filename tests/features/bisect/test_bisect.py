@@ -21,7 +21,10 @@ BUG = 'outcome = "error"\nmatch = "^KeyError: .the bug"'
 
 
 def publish(index, row, name="app"):
-    """Release 1.0, 1.1...: correct (.), the Bug (Y if yanked), its other Symptom, Different or Untestable."""
+    """Release 1.0, 1.1..., one for each letter of `row`.
+
+    Each is correct (.), the Bug (Y if yanked), its other Symptom, Different or Untestable.
+    """
     for minor, letter in enumerate(row):
         day = str(date(2020, 1, 1) + timedelta(days=10 * minor))
         index.release(
@@ -202,7 +205,9 @@ def test_a_bug_that_is_steady_at_the_pin_and_flaky_elsewhere_is_followed_to_its_
     script = f"""import app
 with open({str(repro.folder)!r} + '/runs-' + app.VERSION, 'a') as runs:
     runs.write('.'); runs.flush(); count = runs.tell()
-if app.VERSION == '1.5' or (app.VERSION >= '1.2' and count % 5 == (1 if app.VERSION == '1.4' else 0)):
+if app.VERSION == '1.5' or (
+    app.VERSION >= '1.2' and count % 5 == (1 if app.VERSION == '1.4' else 0)
+):
     {CODE["B"]}"""
     case(repro, "1.5", script)
     done = bisect(repro, *flags)

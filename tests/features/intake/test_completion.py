@@ -24,7 +24,11 @@ def run_draft(program, folder):
         f"def test_it():\n    {FAILING}",
         f"@pytest.mark.parametrize('n', [1])\ndef test_it(n, tmp_path):\n    {FAILING}",
         f"class TestIt:\n    def test_it(self):\n        {FAILING}",
-        f"class Checks(unittest.TestCase):\n    @unittest.skipIf(False, '')\n    def test_it(self):\n        {FAILING}",
+        (
+            "class Checks(unittest.TestCase):\n"
+            "    @unittest.skipIf(False, '')\n"
+            f"    def test_it(self):\n        {FAILING}"
+        ),
         f"def test_one():\n    pass\ntest_one()\ndef test_two():\n    {FAILING}",
         f"@pytest.mark.xfail\ndef test_it():\n    {FAILING}",
         f"def test_it():\n    pytest.xfail('known')\n    {FAILING}",
@@ -41,8 +45,15 @@ def test_tests_that_nothing_calls_are_run(program, tmp_path):
     "program",
     [
         f"@pytest.mark.skipif(True, reason='old')\ndef test_it():\n    {FAILING}",
-        f"def test_one():\n    pass\ndef test_it():\n    pytest.importorskip('not_installed')\n    {FAILING}",
-        f"class Checks(unittest.TestCase):\n    @unittest.skip('')\n    def test_it(self):\n        {FAILING}",
+        (
+            "def test_one():\n    pass\n"
+            f"def test_it():\n    pytest.importorskip('not_installed')\n    {FAILING}"
+        ),
+        (
+            "class Checks(unittest.TestCase):\n"
+            "    @unittest.skip('')\n"
+            f"    def test_it(self):\n        {FAILING}"
+        ),
     ],
 )
 def test_a_skipped_test_does_not_pass(program, tmp_path):
@@ -69,7 +80,8 @@ def test_a_test_that_passes_exits_0(mark, tmp_path):
         ("python\nimport pytest\ndef test_it():\n    f()\nexit(pytest.main([__file__]))", None),
         ("python\nimport pytest\ndef test_it():\n    f()", None),
         (
-            "python\nimport unittest\nclass A(unittest.TestCase):\n    pass\nunittest.main(exit=False)",
+            "python\nimport unittest\n"
+            "class A(unittest.TestCase):\n    pass\nunittest.main(exit=False)",
             "exit=False",
         ),
         (
@@ -100,7 +112,11 @@ def test_a_test_that_crashes_keeps_its_last_words(tmp_path):
     [
         "def test_it():\n    pass\ntest_it()\n",
         "class TestIt:\n    def test_it(self):\n        pass\nTestIt().test_it()\n",
-        "import unittest\nclass A(unittest.TestCase):\n    def test_it(self):\n        pass\nunittest.main()\n",
+        (
+            "import unittest\n"
+            "class A(unittest.TestCase):\n    def test_it(self):\n        pass\n"
+            "unittest.main()\n"
+        ),
         "class Model:\n    def test_step(self):\n        pass\nModel()\n",
         "from shelf import *\nshow(np.ones(2))\n",
         "def f(np, time):\n    return np.ones(2), time.real\nf(1, 2)\n",
@@ -216,7 +232,10 @@ def test_a_julia_session_fails_as_a_script_as_it_did_at_the_prompt(repro, real_j
         "@which Box(s)",
         "b = Box(s)",
     ]
-    output = "Error showing value of type Box:\nERROR: BoundsError: attempt to access 1-element Vector{Int64} at index [6]"
+    output = (
+        "Error showing value of type Box:\n"
+        "ERROR: BoundsError: attempt to access 1-element Vector{Int64} at index [6]"
+    )
     report = "".join(f"julia> {line}\n" for line in typed) + f"{output}\n\nJulia Version 1.10.4\n"
     assert repro("import", "--name", "new", stdin=report).code == 0
     assert repro.run("new")["base"]["verdict"] == "reproduced"
@@ -238,7 +257,10 @@ def test_a_package_that_is_not_a_release_is_flagged(call, flagged):
 
 
 def test_variants_are_completed_too():
-    report = "```python\nimport a\na.f()\n```\nKeyError: 0\n\nOr:\n```python\nimport b\nb.g(np.ones(2), size)\n```"
+    report = (
+        "```python\nimport a\na.f()\n```\nKeyError: 0\n\n"
+        "Or:\n```python\nimport b\nb.g(np.ones(2), size)\n```"
+    )
     case, files = drafted(report)
     assert "import numpy as np\n" in files["program_2.py"]
     assert case["variants"]["program-2"]["with"] == {"numpy": "*", "b": "*"}

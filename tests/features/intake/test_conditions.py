@@ -86,6 +86,9 @@ def test_a_threaded_program_gets_threads_and_a_flaky_one_repeats():
 
 def test_a_bug_that_needs_a_variable_reproduces(repro):
     program = "import os\nif os.environ.get('MODE') == 'a b':\n    os.abort()"
-    report = f"On Python {PYTHON}:\n```python\n{program}\n```\n```\n$ MODE='a b' python a.py\nAborted (core dumped)\n```"
+    report = (
+        f"On Python {PYTHON}:\n```python\n{program}\n```\n"
+        "```\n$ MODE='a b' python a.py\nAborted (core dumped)\n```"
+    )
     assert repro("import", "--name", "new", stdin=report).code == 0
     assert repro.run("new")["base"]["verdict"] == "reproduced"

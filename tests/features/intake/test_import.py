@@ -68,7 +68,10 @@ def test_a_draft_reproduces_the_bug_that_was_reported(repro, index):
 
 
 def test_nothing_is_run_and_an_unknown_failure_is_never_the_bug(repro):
-    text = f"On Python {PYTHON}:\n```python\nopen({str(repro.folder / 'ran')!r}, 'w')\nraise KeyError\n```"
+    text = (
+        f"On Python {PYTHON}:\n"
+        f"```python\nopen({str(repro.folder / 'ran')!r}, 'w')\nraise KeyError\n```"
+    )
     done = repro("import", "-", "--name", "new", "--as-of", "2024-02-29", stdin=text)
     assert "not found: the failure" in done.stdout
     assert not (repro.folder / "ran").exists()

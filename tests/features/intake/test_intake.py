@@ -169,7 +169,8 @@ def test_a_later_post_with_its_own_versions_moves_them():
 
 def test_the_program_that_fails_is_the_base():
     _, files = drafted(
-        "This works:\n```py\nimport a\na.f(1)\n```\nNot this:\n```py\nimport a\na.f(0)\n```\nKeyError: 0"
+        "This works:\n```py\nimport a\na.f(1)\n```\n"
+        "Not this:\n```py\nimport a\na.f(0)\n```\nKeyError: 0"
     )
     assert (files["repro.py"], files["program_2.py"]) == (
         "import a\na.f(0)\n",
@@ -178,7 +179,10 @@ def test_the_program_that_fails_is_the_base():
 
 
 def test_no_line_of_an_unfenced_program_is_lost():
-    program = "using A\nfunction g(p)\n    a, b, c = p\nend\nx = [1, 2]\nx .^= 2\nx |> sum\n(1 + 2) * x\n@time A.f(x)\n"
+    program = (
+        "using A\nfunction g(p)\n    a, b, c = p\nend\n"
+        "x = [1, 2]\nx .^= 2\nx |> sum\n(1 + 2) * x\n@time A.f(x)\n"
+    )
     assert drafted(f"Here is my code\n{program}Thanks for any help.\n")[1]["repro.jl"] == program
 
 
