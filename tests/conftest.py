@@ -72,6 +72,13 @@ def repro(tmp_path):
 
 
 @pytest.fixture
+def in_process(repro):
+    """Gives this process the settings that `repro` has. It must come after what changes those."""
+    with mock.patch.dict(os.environ, repro.env, clear=True):
+        yield
+
+
+@pytest.fixture
 def online(repro, shared_home):
     """The real command, with the shared cache, conda-forge and the real Python index."""
     repro.home = shared_home

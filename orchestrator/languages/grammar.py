@@ -12,30 +12,30 @@ if TYPE_CHECKING:
 class NodeKinds:
     """The grammar's node types, by what they mean. Each is a list of words."""
 
-    comments: str
-    imports: str
-    selective_imports: str
+    comments: str = ""
+    imports: str = ""
+    selective_imports: str = ""
     """Imports whose first item is the module, and whose others are names in it."""
-    blocks: str
+    blocks: str = ""
     """Their children are statements..."""
-    not_statements: str
+    not_statements: str = ""
     """...except for these."""
-    unwrappable: str
+    unwrappable: str = ""
     """Statements that may give way to their first body."""
-    definitions: str
-    anonymous_functions: str
-    decorations: str
+    definitions: str = ""
+    anonymous_functions: str = ""
+    decorations: str = ""
     """What may stand around a definition, and leave it one."""
-    binders: str
+    binders: str = ""
     """Their first child is bound."""
-    target_lists: str
+    target_lists: str = ""
     """In a target, each of their children is bound."""
-    target_wrappers: str
+    target_wrappers: str = ""
     """In a target, only their first child is."""
-    heads: str
+    heads: str = ""
     """What stands around the name at the start of a definition."""
-    field_accesses: str
-    keyword_arguments: str
+    field_accesses: str = ""
+    keyword_arguments: str = ""
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ class Expect(Word):
 
 
 class Language(Word):
+    """The table of languages. Each has a folder of its name in languages/, and one in envs/."""
+
     PYTHON = "python"
     JULIA = "julia"
 

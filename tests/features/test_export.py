@@ -100,3 +100,18 @@ def test_without_an_environment_nothing_is_written(repro, index):
     repro.python_case("print(1)\n", python='packages = ["absent==1.0"]')
     assert repro("export", "case", "--out", "new/out").code == 3
     assert not list((repro.folder / "new").iterdir())
+
+
+@pytest.mark.julia
+@pytest.mark.parametrize("script", ["repro.py", "repro.jl"])
+def test_an_export_gives_a_script_the_settings_that_a_run_does(repro, real_julia, script):
+    repro.put_on_path(real_julia("1.10.4"))
+    if script == "repro.py":
+        repro.python_case("import sys\nprint(sys.stdout.write_through)")
+    else:
+        show = "println(LOAD_PATH, Base.JLOptions().startupfile, Base.JLOptions().opt_level)"
+        repro.julia_case(show, "1.10.4", julia='flags = ["-O1"]')
+    out = repro.folder / "out"
+    repro("export", "case", "--out", out)
+    exported = follow_the_report(repro, out, 0, PYTHONUNBUFFERED="")
+    assert exported.stdout == repro.run()["base"]["excerpt"] != ""

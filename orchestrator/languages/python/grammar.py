@@ -22,7 +22,6 @@ GRAMMAR = Grammar(
         imports="import_statement import_from_statement future_import_statement",
         selective_imports="import_from_statement",
         blocks="module block",
-        not_statements="",
         unwrappable="if_statement for_statement while_statement with_statement try_statement",
         definitions="function_definition class_definition",
         anonymous_functions="lambda",
@@ -36,7 +35,6 @@ GRAMMAR = Grammar(
             typed_parameter default_parameter typed_default_parameter list_splat_pattern
             dictionary_splat_pattern
         """,
-        heads="",
         field_accesses="attribute",
         keyword_arguments="keyword_argument",
     ),

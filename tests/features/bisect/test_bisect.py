@@ -296,3 +296,10 @@ def test_a_question_without_an_answer_is_told_so_at_once(repro, index, args, cod
     done = repro("bisect", "case", *args)
     assert (done.code, message in done.stdout + done.stderr) == (code, True), done
     assert (repro.folder / "tally").exists() == (code == 1)
+
+
+@pytest.mark.parametrize("name", ["deps", "task", "question"])
+def test_a_package_may_be_named_like_one_of_our_parameters(repro, index, name):
+    publish(index, ".BB.", name)
+    repro.python_case(f"import {name}", python=f'packages = ["{name}==1.1"]', bug=BUG)
+    assert [after for _, after, *_ in edges(bisect(repro, over=name))] == ["1.1", "1.3"]

@@ -1,0 +1,34 @@
+"""As much of a toolchain as running and exporting with the machine's own Bash need."""
+
+from orchestrator.envs.environment import Part
+from orchestrator.envs.runtimes.installed import on_path, real_paths
+from orchestrator.envs.toolchain import Portable, Toolchain
+from orchestrator.languages.definition import Installation
+from orchestrator.support.vocabulary import Language
+
+
+class Builds:
+    describe = ("-c", r'IFS=.; printf "%s\n" "${BASH_VERSINFO[*]:0:3}" "$BASH" "" "" .')
+    any_installed_patch = True
+
+    def installed(self, series):
+        return real_paths(on_path(Language.BASH, "bash"))
+
+
+class NoPackages:
+    def __init__(self, cache, repository):
+        self._cache = cache
+
+    def bundled(self, runtime):
+        return set()
+
+    def install(self, side, runtime, resolution, task):
+        folder, _ = self._cache.ensure("bash-envs", runtime.version, lambda _: {}, task)
+        return Part(side, runtime, resolution, folder, runtime.executable, {}, (), lambda _: {})
+
+
+def export(part, folder, script):
+    return Portable("Bash", Installation(("bash",), "bash", "."))
+
+
+TOOLCHAIN = Toolchain(Builds(), NoPackages, export)
