@@ -17,54 +17,74 @@ _TASK_FAILURE = re.compile(in_any_language(lambda each: each.task_failures))
 
 
 def innermost(output: Output) -> Finding | None:
-    """The exception that ended the process, followed inward through wrappers, test sets and `raise ... from`."""
+    """The exception that ended the process.
+
+    It is followed inward through wrappers, test sets and `raise ... from`.
+    """
     return _in_a_test(output) or _uncaught(output)
+
+
+def _has_text(finding: Finding) -> bool:
+    return bool(finding.what or finding.after)
+
+
+def _is_chain_link(finding: Finding) -> bool:
+    return finding.rule.role is Role.CHAINED
 
 
 def _in_a_test(output: Output) -> Finding | None:
     """The first test that failed, unless something else ended the process."""
-    test, ends = output.first(Role.TEST), output.findings(Role.EXCEPTION, Role.ERROR_LINE)
-    if not test or not (test.what or test.after) or (ends and not TEST_TALLY.search(ends[-1].what)):
+    test = output.first(Role.TEST)
+    if not test or not _has_text(test):
         return None
-    inward = (test, *(each for each in output.findings(Role.WRAPPED) if each.offset > test.offset))
-    return next((each for each in inward if not _TASK_FAILURE.match(message_of(each))), test)
+    ends = output.findings(Role.EXCEPTION, Role.ERROR_LINE)
+    if ends and not TEST_TALLY.search(ends[-1].what):
+        return None
+    wrapped = [each for each in output.findings(Role.WRAPPED) if each.offset > test.offset]
+    for finding in (test, *wrapped):
+        if not _TASK_FAILURE.match(message_of(finding)):
+            return finding
+    return test
 
 
 def _uncaught(output: Output) -> Finding | None:
     trail = output.findings(Role.EXCEPTION, Role.WRAPPED, Role.CHAINED)
     if not any(finding.rule.role is Role.EXCEPTION for finding in trail):
         trail = output.findings(Role.ERROR_LINE, Role.WRAPPED)
-    trail = [
-        finding
-        for finding in trail
-        if finding.what or finding.after or finding.rule.role is Role.CHAINED
-    ]
-    while len(trail) > 2 and trail[-2].rule.role is Role.CHAINED:
+    trail = [finding for finding in trail if _has_text(finding) or _is_chain_link(finding)]
+    while len(trail) > 2 and _is_chain_link(trail[-2]):
         del trail[-2:]
-    return next(
-        (finding for finding in reversed(trail) if finding.rule.role is not Role.CHAINED), None
-    )
+    for finding in reversed(trail):
+        if not _is_chain_link(finding):
+            return finding
+    return None
 
 
 def message_of(finding: Finding) -> str:
     if finding.rule.role is Role.TEST and finding.what:
         return FAILED_TEST + finding.what
-    first, *rest = [finding.what, *finding.after] if finding.what else finding.after
+    if finding.what:
+        first, rest = finding.what, finding.after
+    else:
+        first, *rest = finding.after
     message = _WRAPPER.sub("", first)
-    if pointer := next((line for line in rest if " ── " in line and line.startswith("#")), None):
-        return f"{message} {pointer.rpartition(' ── ')[2]}"  # Julia's parser draws the source line first
-    # A heading's content is on the next line, and a line that rich wrapped ends in a space.
-    if (
-        rest
-        and (message.endswith(" ") or _HEADING.search(message))
-        and not _NOT_MESSAGE.match(rest[0])
-    ):
+    # Julia's parser draws the source line first, and then points at it with its complaint.
+    for line in rest:
+        if line.startswith("#") and " ── " in line:
+            complaint = line.rpartition(" ── ")[2]
+            return f"{message} {complaint}"
+    if rest and _goes_on(message) and not _NOT_MESSAGE.match(rest[0]):
         return f"{message} {rest[0]}"
     return message
 
 
+def _goes_on(message: str) -> bool:
+    """A heading's content is on the next line, and a line that rich wrapped ends in a space."""
+    return message.endswith(" ") or bool(_HEADING.search(message))
+
+
 def evidence_of(finding: Finding) -> list[str]:
-    lines = [
-        line for line in (finding.lines if finding.what else finding.after) if line.strip(" E^")
-    ]
-    return lines[:1] + [line for line in lines[1:4] if not _NOT_MESSAGE.match(line)]
+    lines = finding.lines if finding.what else finding.after
+    lines = [line for line in lines if line.strip(" E^")]
+    details = [line for line in lines[1:4] if not _NOT_MESSAGE.match(line)]
+    return lines[:1] + details

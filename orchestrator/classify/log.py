@@ -9,7 +9,10 @@ from orchestrator.support.vocabulary import Stream
 
 
 def classify_log(log: BinaryIO, exit_code: int | None = None) -> Observation:
-    """`exit_code` may be as a shell or as Python gives it. Without one, it is inferred from the log."""
+    """`exit_code` may be as a shell or as Python gives it.
+
+    Without one, it is inferred from the log.
+    """
     data = log.read(2**16)
     output = Output(encoding=encoding_of(data))
     while data:

@@ -26,7 +26,20 @@ _FAULTS = (
     signal.SIGFPE,
     signal.SIGTRAP,
 )
-"""Signals that a process brings on itself. Under any other, the frames only show where it happened to be."""
+"""Signals that a process brings on itself.
+
+Under any other, the frames only show where it happened to be.
+"""
+_FAILURE_ROLES = (
+    Role.COMPLAINT,
+    Role.REJECTION,
+    Role.COMPILER,
+    Role.COMPILER_DUMP,
+    Role.EXCEPTION,
+    Role.ERROR_LINE,
+    Role.TEST,
+)
+"""In a bare log with no crash, any of these stands for exit code 1."""
 _IN_WORDS = {
     "aborted": signal.SIGABRT,
     "bus": signal.SIGBUS,
@@ -50,157 +63,196 @@ class Observation:
     """For a wrong result: its numbers, or else stdout's last line. Empty if there is neither."""
 
 
+def _clipped(line: str) -> str:
+    if len(line) > _EVIDENCE_WIDTH:
+        return f"{line[:_EVIDENCE_WIDTH]} ..."
+    return line.rstrip()
+
+
 def _observed(outcome: Outcome, cause: str, lines: Iterable[str]) -> Observation:
-    shown = (
-        f"{line[:_EVIDENCE_WIDTH]} ..." if len(line) > _EVIDENCE_WIDTH else line.rstrip()
-        for line in lines
-    )
-    return Observation(
-        outcome, scrub(cause), tuple(filter(None, dict.fromkeys(shown)))[:_EVIDENCE_LINES]
-    )
+    distinct = dict.fromkeys(_clipped(line) for line in lines)
+    evidence = tuple(line for line in distinct if line)
+    return Observation(outcome, scrub(cause), evidence[:_EVIDENCE_LINES])
 
 
 def observe(
     output: Output, exit_code: int, stopped: Outcome | None = None, correct: Correct | None = None
 ) -> Observation:
-    """Classify a finished run. `exit_code` is as Python gives it: minus the number of a fatal signal."""
+    """Classify a finished run.
+
+    `exit_code` is as Python gives it: minus the number of a fatal signal.
+    """
     if stopped:
-        cause = (
-            "stopped at the time limit"
-            if stopped is Outcome.TIMEOUT
-            else "stopped at the memory limit"
-        )
-        banners = output.findings(Role.SIGNAL)
-        return _observed(stopped, cause, banners[-1].after if banners else output.last_lines(4))
+        return _stopped_at_limit(output, stopped)
     fatal = _fatal_signal(output, exit_code)
-    return (
-        _compiler_failure(output, exit_code, fatal)
-        or (_crash(output, fatal) if fatal else None)
-        or (_error(output, exit_code, correct) if exit_code else None)
-        or _wrong_output(output, correct, error_came=False)
-        or Observation(Outcome.PASS)
-    )
+    if failure := _compiler_failure(output, exit_code, fatal):
+        return failure
+    if fatal:
+        return _crash(output, fatal)
+    if exit_code:
+        return _error(output, exit_code, correct)
+    if wrong := _wrong_output(output, correct, error_came=False):
+        return wrong
+    return Observation(Outcome.PASS)
+
+
+def _stopped_at_limit(output: Output, outcome: Outcome) -> Observation:
+    limit = "time" if outcome is Outcome.TIMEOUT else "memory"
+    banners = output.findings(Role.SIGNAL)
+    lines = banners[-1].after if banners else output.last_lines(4)
+    return _observed(outcome, f"stopped at the {limit} limit", lines)
 
 
 def exit_code_from(output: Output, given: int | None) -> int:
-    """The exit code behind a bare log: a shell's 139 is -11, and a missing one is read off the log."""
+    """The exit code behind a bare log.
+
+    A shell's 139 is -11, and a missing one is read off the log.
+    """
     if given is not None:
         return 128 - given if 128 < given <= 192 else given
     if banners := output.findings(Role.SIGNAL):
         return -_signal_of(banners[-1])
     if output.first(Role.HEAP):
         return -signal.SIGABRT
-    failures = (
-        Role.COMPLAINT,
-        Role.REJECTION,
-        Role.COMPILER,
-        Role.COMPILER_DUMP,
-        Role.EXCEPTION,
-        Role.ERROR_LINE,
-    )
-    return (
-        1
-        if output.first(*failures, Role.TEST)
-        else -signal.SIGABRT
-        if output.first(Role.ASSERTION)
-        else 0
-    )
+    if output.first(*_FAILURE_ROLES):
+        return 1
+    if output.first(Role.ASSERTION):
+        return -signal.SIGABRT
+    return 0
 
 
 def _signal_of(banner: Finding) -> int:
-    return (
-        int(banner.what)
-        if banner.what.isdigit()
-        else _IN_WORDS.get(banner.what.lower(), signal.SIGSEGV)
-    )
+    if banner.what.isdigit():
+        return int(banner.what)
+    return _IN_WORDS.get(banner.what.lower(), signal.SIGSEGV)
+
+
+def _banners_of(output: Output, number: int) -> list[Finding]:
+    return [banner for banner in output.findings(Role.SIGNAL) if _signal_of(banner) == number]
 
 
 def _fatal_signal(output: Output, exit_code: int) -> int | None:
     if exit_code < 0:
         return -exit_code
     # A script is free to exit with 139. It only means a signal where a crash handler says so too.
-    announced = any(
-        _signal_of(banner) == exit_code - 128 for banner in output.findings(Role.SIGNAL)
-    )
-    return exit_code - 128 if announced else None
+    number = exit_code - 128
+    return number if _banners_of(output, number) else None
 
 
 def _compiler_failure(output: Output, exit_code: int, fatal: int | None) -> Observation | None:
     dump = output.first(Role.COMPILER_DUMP)
-    # A healthy run may print any text. These markers count when this process failed or some process crashed.
+    # A healthy run may print any text. These markers count when this process failed or some
+    # process crashed.
     if exit_code or dump or output.first(Role.SIGNAL):
         if proof := output.first(Role.REJECTION, Role.COMPLAINT):
-            complaint = output.first(Role.COMPLAINT, Role.MAYBE_COMPLAINT) or proof
-            return _observed(
-                Outcome.LLVM_VERIFICATION, complaint.what, [*complaint.lines, proof.line]
-            )
-        assertions = [
-            each
-            for each in output.findings(Role.ASSERTION)
-            if dump or COMPILER_SOURCE.search(each.before + each.rest)
-        ]
-        if failure := output.first(Role.COMPILER) or next(iter(assertions), None):
+            return _failed_verification(output, proof)
+        if failure := output.first(Role.COMPILER) or _compiler_assertion(output, dump):
             return _observed(Outcome.COMPILER_CRASH, failure.what, failure.lines)
     if internal := output.first(Role.INTERNAL):
-        details = [
-            line for line in internal.after if not parse_frames([line]) and "(ip: " not in line
-        ]
-        return _observed(
-            Outcome.COMPILER_CRASH, " ".join([internal.what, *details[:3]]), internal.lines
-        )
+        return _internal_error(internal)
     if dump and not fatal:
-        where = " < ".join(top_names(parse_frames(dump.after))) or "an unknown place"
+        names = top_names(parse_frames(dump.after))
+        where = " < ".join(names) or "an unknown place"
         return _observed(Outcome.COMPILER_CRASH, f"the compiler crashed in {where}", dump.lines)
     return None
 
 
+def _failed_verification(output: Output, proof: Finding) -> Observation:
+    complaint = output.first(Role.COMPLAINT, Role.MAYBE_COMPLAINT) or proof
+    return _observed(Outcome.LLVM_VERIFICATION, complaint.what, [*complaint.lines, proof.line])
+
+
+def _compiler_assertion(output: Output, dump: Finding | None) -> Finding | None:
+    """The first assertion in a compiler's source. Beside a compiler's stack dump, any counts."""
+    for assertion in output.findings(Role.ASSERTION):
+        if dump or COMPILER_SOURCE.search(assertion.before + assertion.rest):
+            return assertion
+    return None
+
+
+def _internal_error(internal: Finding) -> Observation:
+    details = [line for line in internal.after if not parse_frames([line]) and "(ip: " not in line]
+    cause = " ".join([internal.what, *details[:3]])
+    return _observed(Outcome.COMPILER_CRASH, cause, internal.lines)
+
+
+def _best_banner(output: Output, number: int) -> Finding | None:
+    banners = _banners_of(output, number)
+    # Julia's banner, which gives the signal's number, has the native frames. So it goes ahead of
+    # Python's where both were printed.
+    for banner in reversed(banners):
+        if banner.what.isdigit():
+            return banner
+    return banners[-1] if banners else None
+
+
+def _signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
 def _crash(output: Output, number: int) -> Observation:
-    banners = [banner for banner in output.findings(Role.SIGNAL) if _signal_of(banner) == number]
-    # Julia's banner has the native frames, so it goes ahead of Python's where both were printed.
-    banner = max(reversed(banners), key=lambda each: each.what.isdigit(), default=None)
+    banner = _best_banner(output, number)
     lines = banner.lines if banner else output.last_lines(4)
     if heap := output.first(Role.HEAP):
         return _observed(Outcome.GC_SEGFAULT, heap.what, [heap.line, *lines])
     frames = parse_frames(banner.after) if banner and number in _FAULTS else []
-    name = next((each.name for each in signal.Signals if each == number), f"signal {number}")
-    cause = f"{name} in {' < '.join(names)}" if (names := top_names(frames)) else name
+    name = _signal_name(number)
+    cause = name
+    if functions := top_names(frames):
+        cause += " in " + " < ".join(functions)
     if in_collector(frames):
         return _observed(Outcome.GC_SEGFAULT, cause, lines)
     if number in (signal.SIGSEGV, signal.SIGBUS):
         return _observed(Outcome.SEGFAULT, cause, lines)
     if number == signal.SIGABRT and (words := output.first(Role.ASSERTION, Role.LAST_WORDS)):
-        reason = " ".join([words.what, *(line for line in words.after if "what():" in line)])
+        details = [line for line in words.after if "what():" in line]
+        reason = " ".join([words.what, *details])
         return _observed(Outcome.ABORT, f"{name}: {reason}", [words.line, *lines])
     return _observed(Outcome.ABORT, cause, lines)
 
 
+def _is_expected_error(output: Output, correct: Correct | None) -> bool:
+    if correct is None or not correct.error:
+        return False
+    return output.matched(correct.error) and not _wrong_output(output, correct, error_came=True)
+
+
 def _error(output: Output, exit_code: int, correct: Correct | None) -> Observation:
-    due = bool(correct and correct.error and output.matched(correct.error))
-    outcome = (
-        Outcome.EXPECTED_ERROR
-        if due and not _wrong_output(output, correct, error_came=True)
-        else Outcome.ERROR
-    )
+    outcome = Outcome.EXPECTED_ERROR if _is_expected_error(output, correct) else Outcome.ERROR
     if exception := exceptions.innermost(output):
-        return _observed(
-            outcome, exceptions.message_of(exception), exceptions.evidence_of(exception)
-        )
-    last = "".join(f": {line}" for line in output.last_lines(1, Stream.STDERR))
-    return _observed(outcome, f"exit code {exit_code}{last}", output.last_lines(4))
+        message = exceptions.message_of(exception)
+        return _observed(outcome, message, exceptions.evidence_of(exception))
+    cause = f"exit code {exit_code}"
+    if last := output.last_lines(1, Stream.STDERR):
+        cause += f": {last[0]}"
+    return _observed(outcome, cause, output.last_lines(4))
 
 
 def numbers_in(line: str) -> list[float]:
-    """The numbers that are not part of a name. Julia writes a Float32 as 1.5f0 or NaN32."""
-    tokens = (token.lower().replace(" ", "") for token in _NUMBER.findall(line))
-    return [
-        float(token.rstrip("1632") if "n" in token else token.replace("f", "e")) for token in tokens
-    ]
+    """The numbers that are not part of a name."""
+    return [_number(token) for token in _NUMBER.findall(line)]
+
+
+def _number(token: str) -> float:
+    """Julia writes a Float32 as 1.5f0 or NaN32."""
+    token = token.lower().replace(" ", "")
+    if "n" in token:  # nan or inf
+        return float(token.rstrip("1632"))
+    return float(token.replace("f", "e"))
 
 
 def _close(got: float, want: float, correct: Correct) -> bool:
     if not math.isfinite(want):
         return got == want or (math.isnan(got) and math.isnan(want))
     return abs(got - want) <= correct.atol + correct.rtol * abs(want)
+
+
+def _wrong_result(cause: str, evidence: list[str], got: str) -> Observation:
+    seen = _observed(Outcome.WRONG_RESULT, cause, evidence)
+    return replace(seen, got=got.rstrip()[:_EVIDENCE_WIDTH])
 
 
 def _wrong_output(
@@ -210,23 +262,25 @@ def _wrong_output(
         return None
     last = output.last_lines(3, Stream.STDOUT)
     last_line = last[-1] if last else ""
-
-    def wrong(cause: str, evidence: list[str], got: str) -> Observation:
-        seen = _observed(Outcome.WRONG_RESULT, cause, evidence)
-        return replace(seen, got=got.rstrip()[:_EVIDENCE_WIDTH])
-
     if correct.error and not error_came:
         evidence = [f"wanted an error: {correct.error}", *last]
-        return wrong("the due error never came", evidence, last_line)
+        return _wrong_result("the due error never came", evidence, last_line)
     if correct.stdout and not output.matched(correct.stdout, Stream.STDOUT):
-        return wrong(f"stdout does not match {correct.stdout}", last or ["(no output)"], last_line)
+        evidence = last or ["(no output)"]
+        return _wrong_result(f"stdout does not match {correct.stdout}", evidence, last_line)
+    return _wrong_numbers(last_line, correct)
+
+
+def _wrong_numbers(line: str, correct: Correct) -> Observation | None:
     if correct.numbers is None:
         return None
-    got, want = numbers_in(last_line), list(correct.numbers)
+    got = numbers_in(line)
+    want = list(correct.numbers)
     if len(got) != len(want):
         cause = f"{len(got)} numbers where {len(want)} are due"
     elif not all(_close(*pair, correct) for pair in zip(got, want, strict=True)):
         cause = "wrong numbers"
     else:
         return None
-    return wrong(cause, [f"got  {got}", f"want {want}"], " ".join(map(str, got)))
+    evidence = [f"got  {got}", f"want {want}"]
+    return _wrong_result(cause, evidence, " ".join(map(str, got)))

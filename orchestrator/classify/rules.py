@@ -36,10 +36,14 @@ _COMMON = (
         "Referring to an instruction in another function!",
     ),
     Rule(
-        Role.COMPLAINT, ("error: ",), rf"error: (?:\S{{1,200}}: )?(?P<what>(?:{_MLIR}).{{0,300}})"
+        Role.COMPLAINT,
+        ("error: ",),
+        rf"error: (?:\S{{1,200}}: )?(?P<what>(?:{_MLIR}).{{0,300}})",
     ),
     Rule(
-        Role.MAYBE_COMPLAINT, ("!\n", ".\n  "), rf"^(?P<what>[A-Z][^\n:]{{10,200}}[!.])\n(?={_IR})"
+        Role.MAYBE_COMPLAINT,
+        ("!\n", ".\n  "),
+        rf"^(?P<what>[A-Z][^\n:]{{10,200}}[!.])\n(?={_IR})",
     ),
     phrase_rule(
         Role.REJECTION,

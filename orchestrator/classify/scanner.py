@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from orchestrator.classify.rules import KEEP_LATEST, RULES
@@ -58,9 +59,9 @@ class Finding:
     @property
     def line(self) -> str:
         """However long the line, the match is near the start of this."""
-        return (
-            self.before if len(self.before) <= _LEAD else f"{self.before[:_LEAD]} ... "
-        ) + self.rest
+        if len(self.before) > _LEAD:
+            return f"{self.before[:_LEAD]} ... {self.rest}"
+        return self.before + self.rest
 
     @property
     def lines(self) -> list[str]:
@@ -72,8 +73,10 @@ class Finding:
             if start >= len(text):
                 return True
             end = text.find("\n", start)
-            end = len(text) if end < 0 else end
-            line, start = text[start : min(end, start + _LINE)], end + 1
+            if end < 0:
+                end = len(text)
+            line = text[start : min(end, start + _LINE)]
+            start = end + 1
             if self.rule.skip and not self.after and re.match(self.rule.skip, line):
                 self.skipped += 1
             else:
@@ -82,14 +85,25 @@ class Finding:
 
 
 def _is_quoted_source(before: str) -> bool:
-    """Whether a marker stands in a string literal or comment of a source line that a traceback repeats."""
-    return before.startswith(("    ", ">   ", "│")) and bool(
-        before.count('"') % 2 or before.count("'") % 2 or "  # " in before
-    )
+    """Whether a marker is in a string literal or comment of source that a traceback repeats."""
+    if not before.startswith(("    ", ">   ", "│")):
+        return False
+    in_string = before.count('"') % 2 == 1 or before.count("'") % 2 == 1
+    return in_string or "  # " in before
+
+
+def _context_after(block: str) -> str:
+    """The last few lines. A NUL marks a line that lost its start, so that `^` cannot match it."""
+    lines = block[-_CONTEXT:].split("\n")
+    context = "\n".join(lines[-4:])
+    if len(lines) <= 4 and len(block) > _CONTEXT:
+        return "\0" + context
+    return context
 
 
 def _holds_any(text: str, needles: tuple[str, ...]) -> bool:
-    # Looking for one character is many times faster, and a flood of numbers or of one line has few of them.
+    # Looking for one character is many times faster, and a flood of numbers or of one line has few
+    # of them.
     return any(needle[0] in text and needle in text for needle in needles)
 
 
@@ -107,46 +121,45 @@ class Scanner:
             return
         self._open = [finding for finding in self._open[-100:] if finding.take(text, 0)]
         # The end of the text before is searched again, so that a match may span the cut.
-        block, base = self._context + text, self._seen - len(self._context)
+        block = self._context + text
+        base = self._seen - len(self._context)
         for rule, found in self._found.items():
-            if (not found or rule.role in KEEP_LATEST) and _holds_any(block, rule.needles):
+            wanted = not found or rule.role in KEEP_LATEST
+            if wanted and _holds_any(block, rule.needles):
                 self._apply(rule, found, block, base)
         self._seen += len(text)
-        lines = block[-_CONTEXT:].split("\n")
-        cut_short = len(lines) <= 4 and len(block) > _CONTEXT
-        self._context = "\0" * cut_short + "\n".join(lines[-4:])
+        self._context = _context_after(block)
 
     def _apply(self, rule: Rule, found: deque[Finding], block: str, base: int) -> None:
-        latest = rule.role in KEEP_LATEST
-        matches = rule.regex.finditer(block)
-        for match in deque(matches, maxlen=_LATEST) if latest else matches:
-            start = max(block.rfind("\n", 0, match.start()) + 1, match.start() - _LINE)
-            if (found and base + match.start() <= found[-1].offset) or _is_quoted_source(
-                block[start : match.start()]
-            ):
+        keep_latest = rule.role in KEEP_LATEST
+        matches: Iterable[re.Match[str]] = rule.regex.finditer(block)
+        if keep_latest:
+            matches = deque(matches, maxlen=_LATEST)
+        for match in matches:
+            start, end = match.span()
+            offset = base + start
+            if found and offset <= found[-1].offset:
                 continue
-            end = block.find("\n", match.end() - 1)
-            end = len(block) if end < 0 else end
-            before, rest = (
-                block[start : match.start()],
-                block[match.start() : min(end, match.end() + _LINE)],
-            )
-            finding = Finding(
-                rule,
-                base + match.start(),
-                match.groupdict().get("what") or "",
-                before.lstrip("\0"),
-                rest,
-            )
+            line_start = block.rfind("\n", 0, start) + 1
+            before = block[max(line_start, start - _LINE) : start]
+            if _is_quoted_source(before):
+                continue
+            line_end = block.find("\n", end - 1)
+            if line_end < 0:
+                line_end = len(block)
+            rest = block[start : min(line_end, end + _LINE)]
+            what = match.groupdict().get("what") or ""
+            finding = Finding(rule, offset, what, before.lstrip("\0"), rest)
             found.append(finding)
-            if finding.take(block, end + 1):
+            if finding.take(block, line_end + 1):
                 self._open.append(finding)
-            if not latest:
+            if not keep_latest:
                 return
 
     def findings(self, *roles: Role) -> list[Finding]:
         """The findings in these roles, in the order of the output."""
-        chosen = (
-            each for rule, found in self._found.items() if rule.role in roles for each in found
-        )
+        chosen: list[Finding] = []
+        for rule, found in self._found.items():
+            if rule.role in roles:
+                chosen += found
         return sorted(chosen, key=lambda finding: finding.offset)

@@ -32,4 +32,6 @@ def scrub(cause: str) -> str:
     for pattern, replacement in _NOISE:
         cause = pattern.sub(replacement, cause)
     cause = cause.strip()
-    return cause if len(cause) <= LONGEST else cause[: LONGEST - 3].rstrip() + "..."
+    if len(cause) <= LONGEST:
+        return cause
+    return cause[: LONGEST - 3].rstrip() + "..."

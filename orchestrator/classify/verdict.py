@@ -30,9 +30,9 @@ def patterns_of(cell: Cell) -> set[str]:
 
 def judge(cell: Cell, seen: Observation, output: Output, versions: Mapping[str, str]) -> Judgement:
     def shows(symptom: Symptom) -> bool:
-        return symptom.outcome is seen.outcome and (
-            symptom.match is None or output.matched(symptom.match)
-        )
+        if symptom.outcome is not seen.outcome:
+            return False
+        return symptom.match is None or output.matched(symptom.match)
 
     if seen.outcome in (Outcome.PASS, Outcome.EXPECTED_ERROR):
         return Judgement(Verdict.CORRECT)
@@ -41,13 +41,12 @@ def judge(cell: Cell, seen: Observation, output: Output, versions: Mapping[str, 
     for index, symptom in enumerate(cell.bug):
         if shows(symptom):
             return Judgement(Verdict.REPRODUCED, index)
-    known = any(
-        shows(entry) and ranges_hold(entry.versions, versions) for entry in cell.case.spec.known
-    )
-    return Judgement(Verdict.DIFFERENT, known=known)
+    for entry in cell.case.spec.known:
+        if shows(entry) and ranges_hold(entry.versions, versions):
+            return Judgement(Verdict.DIFFERENT, known=True)
+    return Judgement(Verdict.DIFFERENT)
 
 
 def is_as_expected(judgement: Judgement, expected: Expect) -> bool:
-    return judgement.known or judgement.verdict is (
-        Verdict.REPRODUCED if expected is Expect.BUG else Verdict.CORRECT
-    )
+    wanted = Verdict.REPRODUCED if expected is Expect.BUG else Verdict.CORRECT
+    return judgement.known or judgement.verdict is wanted
