@@ -18,7 +18,10 @@ _SECONDS_A_BYTE = 2e-5
 
 def node_kinds(field: Callable[[NodeKinds], str]) -> frozenset[str]:
     """The node types that have one meaning, in whichever language."""
-    return frozenset(kind for each in definitions() for kind in field(each.grammar.kinds).split())
+    kinds: set[str] = set()
+    for definition in definitions():
+        kinds.update(field(definition.grammar.kinds).split())
+    return frozenset(kinds)
 
 
 COMMENTS = node_kinds(lambda kinds: kinds.comments)
@@ -43,14 +46,22 @@ def parse(source: str, language: Language) -> Node:
 
 
 def bogs_down(source: str, language: Language) -> bool:
-    """Whether parsing would take minutes. Code takes linear time, but recovery from endless errors is quadratic."""
-    data, start = encode(source), time.thread_time()
+    """Whether parsing would take minutes.
+
+    Code takes linear time, but recovery from endless errors is quadratic.
+    """
+    data = encode(source)
+    start = time.thread_time()
     stuck = False
 
     def read(offset: int, _: object) -> bytes:
         nonlocal stuck
-        stuck = stuck or time.thread_time() - start > 1 + offset * _SECONDS_A_BYTE
-        return b"" if stuck else data[offset : offset + 1024]
+        allowed = 1 + offset * _SECONDS_A_BYTE
+        if time.thread_time() - start > allowed:
+            stuck = True
+        if stuck:
+            return b""
+        return data[offset : offset + 1024]
 
     if len(data) > _SHORT:
         tree_sitter.Parser(_grammar(language)).parse(read)
