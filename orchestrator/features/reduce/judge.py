@@ -14,7 +14,10 @@ from orchestrator.support.vocabulary import Cause, Exit, Outcome, Verdict
 
 _SLOWER = 5
 _LEAST_TIMEOUT = 20
-_WITNESS = "pass --correct-with NAME=VERSION, a version without the bug, on which each cut must still be correct"
+_WITNESS = (
+    "pass --correct-with NAME=VERSION, a version without the bug,"
+    " on which each cut must still be correct"
+)
 
 
 class NotReproduced(ReproError):
@@ -33,37 +36,47 @@ def _failure(result: Result) -> object:
 def _trial(cell: Cell, first: Result) -> Cell:
     """A cut may leave an endless loop, which should not cost the case's whole time limit."""
     patient = first.outcome is Outcome.TIMEOUT or cell.repeat > 1
-    timeout = (
-        cell.timeout if patient else min(cell.timeout, max(_LEAST_TIMEOUT, _SLOWER * first.seconds))
-    )
+    timeout = cell.timeout
+    if not patient:
+        enough = max(_LEAST_TIMEOUT, _SLOWER * first.seconds)
+        timeout = min(timeout, enough)
     return replace(cell, timeout=timeout, controls=())
 
 
 class Judge:
-    """`witness` is the same variant on versions that lack the bug. `deadline` is on the monotonic clock."""
+    """`witness` is the same variant on versions that lack the bug.
+
+    `deadline` is on the monotonic clock.
+    """
 
     def __init__(
         self, engine: Engine, cell: Cell, witness: Cell | None, deadline: float | None
     ) -> None:
-        self._engine, self._deadline, self._cell, self._witness = engine, deadline, cell, witness
+        self._engine = engine
+        self._cell = cell
+        self._witness = witness
+        self._deadline = deadline
         self.runs = 0
         self.original: Result | None = None
 
+    def _seconds_left(self) -> float | None:
+        if self._deadline is None:
+            return None
+        return max(0, self._deadline - time.monotonic())
+
     def _wait(self, future: Future[Result]) -> Result:
-        left = None if self._deadline is None else max(0, self._deadline - time.monotonic())
-        if not wait([future], left).done:
-            raise OutOfTime(
-                "--max-time ran out before the original had been run; nothing was written"
-            )
-        self.runs += future.result().runs
-        return future.result()
+        if not wait([future], self._seconds_left()).done:
+            message = "--max-time ran out before the original had been run; nothing was written"
+            raise OutOfTime(message)
+        result = future.result()
+        self.runs += result.runs
+        return result
 
     def _expect(self, future: Future[Result], verdict: Verdict, otherwise: str) -> Result:
         result = self._wait(future)
         if result.verdict is Verdict.UNTESTED:
-            raise EnvError(
-                result.cause or Cause.BROKEN, f"{result.label} is untested: {result.detail}"
-            )
+            cause = result.cause or Cause.BROKEN
+            raise EnvError(cause, f"{result.label} is untested: {result.detail}")
         if result.verdict is not verdict:
             seen = f"{result.verdict}: {result.signature}" if result.signature else result.verdict
             raise NotReproduced(f"{result.label} {otherwise} (it is {seen})")
@@ -73,29 +86,26 @@ class Judge:
         """Run the original, which every candidate is then compared with."""
         first = self._engine.submit(self._cell, DISCARD)
         second = self._engine.submit(self._witness, DISCARD) if self._witness else None
-        original = self._expect(
-            first, Verdict.REPRODUCED, "does not reproduce the bug, so there is nothing to keep"
-        )
+        otherwise = "does not reproduce the bug, so there is nothing to keep"
+        original = self._expect(first, Verdict.REPRODUCED, otherwise)
         if self._witness and second:
-            self._witness = _trial(
-                self._witness, self._expect(second, Verdict.CORRECT, "has to be correct")
-            )
+            correct = self._expect(second, Verdict.CORRECT, "has to be correct")
+            self._witness = _trial(self._witness, correct)
         else:
             self._check_distinctive(original)
-        self._cell, self.original = _trial(self._cell, original), original
+        self._cell = _trial(self._cell, original)
+        self.original = original
         return original
 
     def _check_distinctive(self, original: Result) -> None:
         if original.outcome is Outcome.WRONG_RESULT:
             correct = self._cell.correct
             if not original.got or (correct and correct.error):
-                raise UsageError(
-                    f"a script that does nothing would show this wrong result too; {_WITNESS}"
-                )
+                problem = "a script that does nothing would show this wrong result too"
+                raise UsageError(f"{problem}; {_WITNESS}")
         if original.outcome in (Outcome.WRONG_RESULT, Outcome.TIMEOUT):
-            self._engine.observer.note(
-                f"a cut can cause a {original.outcome} by itself; check the result, or {_WITNESS}"
-            )
+            risk = f"a cut can cause a {original.outcome} by itself"
+            self._engine.observer.note(f"{risk}; check the result, or {_WITNESS}")
 
     def _start(self, cell: Cell) -> Future[Result]:
         if self._deadline is not None and time.monotonic() >= self._deadline:
@@ -114,13 +124,10 @@ class Judge:
     def _still_correct(self, source: str) -> bool:
         if self._witness is None:
             return True
-        return (
-            self._wait(self._start(replace(self._witness, source=source))).verdict
-            is Verdict.CORRECT
-        )
+        future = self._start(replace(self._witness, source=source))
+        return self._wait(future).verdict is Verdict.CORRECT
 
     def in_another(self, cell: Cell) -> bool:
         """Whether the failure is the same with this cell's script and environment."""
-        return self._same(
-            self._start(replace(self._cell, source=cell.source, request=cell.request))
-        )
+        candidate = replace(self._cell, source=cell.source, request=cell.request)
+        return self._same(self._start(candidate))

@@ -21,11 +21,14 @@ def named(request: Request) -> list[Named]:
 
 
 def unimported(cell: Cell, environment: Environment, installer: Installer) -> list[Named]:
-    """The packages that may be able to go. Trying one that the script imports would waste a build."""
-    imports = {name_key(name) for name in modules(outline(cell.source, cell.language))}
-    imports |= installer.ecosystem(cell.language).providers(
-        environment.part(cell.language), imports
-    )
+    """The packages that may be able to go.
+
+    Trying one that the script imports would waste a build.
+    """
+    statements = outline(cell.source, cell.language)
+    imports = {name_key(name) for name in modules(statements)}
+    ecosystem = installer.ecosystem(cell.language)
+    imports |= ecosystem.providers(environment.part(cell.language), imports)
 
     def needed(language: Language, pin: Pin) -> bool:
         if environment.embedded and pin.key == JULIACALL:

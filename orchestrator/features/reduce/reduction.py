@@ -12,10 +12,11 @@ from orchestrator.features.reduce.judge import Judge, OutOfTime
 from orchestrator.features.reduce.script import shrink
 from orchestrator.spec.cells import Cell, make_cell
 from orchestrator.spec.values import parse_duration
-from orchestrator.store.result import Record
+from orchestrator.store.result import Record, Result
 from orchestrator.support.errors import Interrupted, UsageError
 from orchestrator.support.text import redact
 from orchestrator.support.vocabulary import Outcome
+from orchestrator.versions.pins import Pin
 
 
 class Reduced(Record):
@@ -51,15 +52,8 @@ def reduce(
     Each cut must still be correct with the moves `correct_with`. `on_better` is given each better
     script, and the runs so far.
     """
-    try:
-        deadline = None if max_time is None else time.monotonic() + parse_duration(max_time)
-    except ValueError as error:
-        raise UsageError(f"--max-time: {error}") from None
-    witness = None
-    if correct_with:
-        witness = make_cell(
-            cell.case, cell.variant, {**dict(cell.moves), **correct_with}, cell.deps
-        )
+    deadline = _deadline(max_time)
+    witness = _witness(cell, correct_with)
     judge = Judge(engine, cell, witness, deadline)
     reduction = _Reduction(engine, cell, judge, lambda source: on_better(source, judge.runs))
     try:
@@ -71,14 +65,40 @@ def reduce(
     return reduction.summary()
 
 
+def _deadline(max_time: float | str | None) -> float | None:
+    if max_time is None:
+        return None
+    try:
+        return time.monotonic() + parse_duration(max_time)
+    except ValueError as error:
+        raise UsageError(f"--max-time: {error}") from None
+
+
+def _witness(cell: Cell, correct_with: Mapping[str, str] | None) -> Cell | None:
+    if not correct_with:
+        return None
+    moves = {**dict(cell.moves), **correct_with}
+    return make_cell(cell.case, cell.variant, moves, cell.deps)
+
+
+def _version_in(result: Result, pin: Pin) -> str:
+    if commit := result.commits.get(pin.name):
+        return commit
+    return result.versions.get(pin.name, pin.version)
+
+
 class _Reduction:
     """Once the original has been seen to fail, `summary` has the best so far."""
 
     def __init__(
         self, engine: Engine, cell: Cell, judge: Judge, save: Callable[[str], None]
     ) -> None:
-        self._engine, self._cell, self._judge, self._save = engine, cell, judge, save
-        self._best, self._complete = cell, False
+        self._engine = engine
+        self._cell = cell
+        self._judge = judge
+        self._save = save
+        self._best = cell
+        self._complete = False
 
     def run(self) -> None:
         check_locks([self._cell])
@@ -95,23 +115,25 @@ class _Reduction:
         self._complete = True
 
     def _drop_packages(self) -> None:
-        cell, environment = self._best, self._engine.environment(self._cell).result()
+        cell = self._best
+        environment = self._engine.environment(self._cell).result()
 
         def build(dropped: frozenset[packages.Named]) -> Cell:
             return replace(cell, request=packages.without(cell.request, environment, dropped))
 
         # One at a time: each candidate is a build, which takes every core by itself.
         reducer = Reducer[Cell](lambda cells: map(self._judge.in_another, cells))
-        for best in reducer.cut(
-            Cuts([packages.unimported(cell, environment, self._engine.installer)], build), cell
-        ):
+        unimported = packages.unimported(cell, environment, self._engine.installer)
+        for best in reducer.cut(Cuts([unimported], build), cell):
             self._best = best
 
     def summary(self) -> Reduced:
         original = self._judge.original
         assert original is not None
         kept = [pin for _, pin in packages.named(self._best.request)]
-        names = {pin.name for pin in kept}
+        versions = {pin.name: redact(_version_in(original, pin)) for pin in kept}
+        asked_for = [pin.name for _, pin in packages.named(self._cell.request)]
+        dropped = tuple(name for name in asked_for if name not in versions)
         return Reduced(
             case=original.case,
             variant=original.variant,
@@ -122,14 +144,7 @@ class _Reduction:
             lines_before=len(self._cell.source.splitlines()),
             lines_after=len(self._best.source.splitlines()),
             script=self._best.source.encode(errors="replace").decode(),
-            packages={
-                pin.name: redact(
-                    original.commits.get(pin.name) or original.versions.get(pin.name, pin.version)
-                )
-                for pin in kept
-            },
-            dropped=tuple(
-                pin.name for _, pin in packages.named(self._cell.request) if pin.name not in names
-            ),
+            packages=versions,
+            dropped=dropped,
             as_of=original.as_of,
         )
