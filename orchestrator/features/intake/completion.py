@@ -45,12 +45,15 @@ if __name__ == "__main__":
             if exitstatus == 0 and "skipped" in terminalreporter.stats:
                 raise RuntimeError("a test was skipped, so the bug may not have been tried")
 
-    raise SystemExit(pytest.main([__file__, "--capture=no", "--tb=native", "--runxfail"], plugins=[NoSkips()]))
+    raise SystemExit(pytest.main([__file__, "--capture=no", "--tb=native", "--runxfail"], \
+plugins=[NoSkips()]))
 """
-"""A crash would lose what pytest has captured, and its own tracebacks quote code that a `match` could find."""
+"""A crash would lose what pytest has captured, and its own tracebacks quote code that a
+`match` could find."""
 _HIDES_FAILURE = {
     Language.PYTHON: re.compile(
-        r"^[ \t]*(?:(pytest\.main)\(|unittest\.main\(.*(exit=False)|@(?:unittest\.)?(expectedFailure))",
+        r"^[ \t]*(?:(pytest\.main)\(|unittest\.main\(.*(exit=False)"
+        r"|@(?:unittest\.)?(expectedFailure))",
         re.MULTILINE,
     ),
     Language.JULIA: re.compile(
@@ -108,12 +111,14 @@ def _marked(imports: list[str]) -> str:
 
 
 def completed(source: str, language: Language) -> str:
-    """The program with what it lacks, each addition under a comment. None of its own lines is changed."""
+    """The program with what it lacks, each addition under a comment.
+
+    None of its own lines is changed.
+    """
     statements, data = outline(source, language), encode(source)
     if language is Language.JULIA:
-        loaded = " ".join(
-            modules(statements)
-        )  # a name inside another, such as ReTest, may bring the same macros
+        # A name inside another, such as ReTest, may bring the same macros.
+        loaded = " ".join(modules(statements))
         needed = (
             name
             for name, macro in _JULIA_MACROS.items()
@@ -125,16 +130,17 @@ def completed(source: str, language: Language) -> str:
         (data.find(b"\n", each.node.end_byte) + 1 for each in takewhile(_goes_first, statements)),
         default=0,
     )
-    return (
-        decode(data[:at])
-        + _marked(imports)
-        + decode(data[at:])
-        + _RUNNER * _only_a_runner_calls(statements, source)
-    )
+    program = decode(data[:at]) + _marked(imports) + decode(data[at:])
+    if _only_a_runner_calls(statements, source):
+        program += _RUNNER
+    return program
 
 
 def gaps(source: str, language: Language, explained: Collection[str] = ()) -> Iterator[str]:
-    """What a program still lacks. Julia's `using` brings names that it does not list, so those are not checked."""
+    """What a program still lacks.
+
+    Julia's `using` brings names that it does not list, so those are not checked.
+    """
     statements = outline(source, language)
     if language is Language.PYTHON and (
         names := sorted(set(_undefined(statements)) - set(explained))
@@ -146,4 +152,7 @@ def gaps(source: str, language: Language, explained: Collection[str] = ()) -> It
     for name in sorted(
         name for each in last if each.definition for scope, name in each.binds if not scope
     ):
-        yield f"a use of {name}: the program ends by defining it, and so may pass without trying the bug"
+        yield (
+            f"a use of {name}: the program ends by defining it,"
+            " and so may pass without trying the bug"
+        )

@@ -1,4 +1,7 @@
-"""How the reporter ran the program: Julia's options, variables, threads, and whether once is enough."""
+"""How the reporter ran the program.
+
+That is Julia's options, variables, threads, and whether once is enough.
+"""
 
 import re
 import shlex
@@ -10,7 +13,8 @@ from orchestrator.support.vocabulary import Language
 
 _COMMAND = re.compile(
     r"^(?:[^\n`]{0,120}?[$%>\u276f] )?"
-    r"(?P<settings>(?:[A-Z_][A-Z0-9_]{0,60}=(?:\"[^\"\n]{0,300}\"|'[^'\n]{0,300}'|[^\s\"']{0,300}) ){0,20})"
+    r"(?P<settings>(?:[A-Z_][A-Z0-9_]{0,60}="
+    r"(?:\"[^\"\n]{0,300}\"|'[^'\n]{0,300}'|[^\s\"']{0,300}) ){0,20})"
     r"(?:\S{0,200}/)?(?:julia|python[\d.]{0,5}|pytest)(?P<words>(?: [^\s`]{1,200}){0,30}) *$",
     re.MULTILINE,
 )
@@ -19,9 +23,13 @@ _OPTION = re.compile(
     r"|(?<![\w-])(?P<flag>-[Og][0-3]"
     r"|--(?:check-bounds|compile|gcthreads|heap-size-hint|inline|math-mode|optimize)=[\w,]{1,20})\b"
 )
-"""Those that change how code is compiled or run. The others would load files, or leave the pinned environment."""
+"""Those that change how code is compiled or run.
+
+The others would load files, or leave the pinned environment.
+"""
 _AVOIDS = re.compile(
-    r"\b(?:work(?:s|ed|[- ]?arounds?)|fine|ok(?:ay)?|avoid\w*|fix\w*|succe\w+|pass(?:es|ed)|disappear\w*"
+    r"\b(?:work(?:s|ed|[- ]?arounds?)|fine|ok(?:ay)?|avoid\w*|fix\w*|succe\w+"
+    r"|pass(?:es|ed)|disappear\w*"
     r"|(?:go|goes|went) away|no (?:error|crash|segfault|problem)s?)\b"
     r"|(?:\bnot|n't|\bno longer|\bnever) (?:crash|segfault|fail|happen|occur|hang|reproduce)",
     re.IGNORECASE,
@@ -64,7 +72,10 @@ def _flags(text: str, language: Language) -> tuple[str, ...]:
 
 
 def _may_be_a_workaround(command: re.Match[str]) -> bool:
-    """Whether the clause before a command, or its comment, says so; or the lines around it, if no failure follows."""
+    """Whether the clause before a command, or its comment, says so.
+
+    The lines around it count too, if no failure follows.
+    """
     text, (start, end) = command.string, command.span()
     before = _CONTRAST.split(text[max(0, start - _NEAR) : start])[-1].strip()
     after = _CONTRAST.split(text[end : end + _NEAR])[0]
@@ -111,7 +122,8 @@ def _add_threads(found: Conditions, text: str, source: str) -> None:
 def conditions_in(text: str, source: str, language: Language) -> Conditions:
     """`text` is the prose and the output of the post that holds the program, `source`.
 
-    Reports also show the options that avoid a bug. So only a command with no rival is taken, and the rest are listed.
+    Reports also show the options that avoid a bug. So only a command with no rival is taken,
+    and the rest are listed.
     """
     found, commands = Conditions(), [*dict.fromkeys(_commands(text, language))]
     if len(commands) == 1 and not (only := commands[0]).works:
@@ -126,7 +138,8 @@ def conditions_in(text: str, source: str, language: Language) -> Conditions:
     unused += (flag for flag in _flags(text, language) if flag not in found.flags)
     if unused:
         found.missing.append(
-            f"whether the bug needs {', '.join([*dict.fromkeys(unused)][:8])}; see `flags` and `env`"
+            f"whether the bug needs {', '.join([*dict.fromkeys(unused)][:8])};"
+            " see `flags` and `env`"
         )
     if language is Language.JULIA:
         _add_threads(found, text, source)

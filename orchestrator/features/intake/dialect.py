@@ -15,13 +15,15 @@ _MODULES = r"[\w.]{1,80}(?: as \w+)?(?:, ?[\w.]{1,80}(?: as \w+)?){0,40}"
 _END = r"\s*(?:[;#].*)?$"
 _OWN = {
     Language.JULIA: (
-        rf"using {_MODULES}(?::.*|,)?{_END}|import [\w.]+: |(?:function|macro) [\w.(]\S*(?:\(|$)|const [^\s=]+ ?="
+        rf"using {_MODULES}(?::.*|,)?{_END}|import [\w.]+: "
+        rf"|(?:function|macro) [\w.(]\S*(?:\(|$)|const [^\s=]+ ?="
         rf"|(?:mutable )?struct [A-Z]|(?:abstract|primitive) type |(?:bare)?module [A-Z]\w*$"
     ),
     Language.PYTHON: r"from [\w.]+ import |(?:async )?def \w+[(\[]|class \w+ ?[(:\[]",
 }
 _EITHER = (
-    rf"import {_MODULES}{_END}|{_NAME}(?:[({{\[]|(?:::\S+|: \S+|(?:, ?{_NAME}){{1,20}})? *\.?[-+*/]?=(?!=))"
+    rf"import {_MODULES}{_END}|{_NAME}"
+    rf"(?:[({{\[]|(?:::\S+|: \S+|(?:, ?{_NAME}){{1,20}})? *\.?[-+*/]?=(?!=))"
     r"|@[\w.]+(?:\(| |$)|(?:for|while|if|with|assert|raise|del|global|local|export) \S"
     r"|(?:try|let|begin)\b|\([\w, ]+\) ?="
 )
@@ -37,10 +39,14 @@ PROMPTS = {
     Language.PYTHON: re.compile(r"\s*(?:>>>|In \[\d+\]:)(?: |$)"),
 }
 OUTPUT = re.compile(
-    r"\s*(?:ERROR: |Stacktrace:$|(?:\w+ +)?Traceback \(most recent|(?:\[\d+\] )?signal \(?\d+|Fatal Python error"
-    r"|(?:Please submit a bug|Segmentation fault|LLVM ERROR|Internal error:|Unreachable reached|Julia Version \d)"
-    r"|GC error \(|Allocations: \d|Assertion (?:failed|`)|Instruction does not dominate|error in running finalizer"
-    r"|Status `|[┌╭]|\[[0-9a-f]{8}\] [A-Z+]|File \".*\", line \d|; Function Attrs|define .*@.*\{$|Cell In ?\[)"
+    r"\s*(?:ERROR: |Stacktrace:$|(?:\w+ +)?Traceback \(most recent"
+    r"|(?:\[\d+\] )?signal \(?\d+|Fatal Python error"
+    r"|(?:Please submit a bug|Segmentation fault|LLVM ERROR|Internal error:"
+    r"|Unreachable reached|Julia Version \d)"
+    r"|GC error \(|Allocations: \d|Assertion (?:failed|`)"
+    r"|Instruction does not dominate|error in running finalizer"
+    r"|Status `|[┌╭]|\[[0-9a-f]{8}\] [A-Z+]|File \".*\", line \d"
+    r"|; Function Attrs|define .*@.*\{$|Cell In ?\[)"
     r"|(?:[^\"#]{1,200}: )?(?:Test Failed|Error During Test) at |Test Summary: "
     r"|={3,} (?:test session starts|FAILURES|ERRORS) =|_{3,} \S.{0,200} _{3,} *$"
     r"|[\w.]{0,80}(?:Error|Exception): \S+ [^=]"

@@ -22,7 +22,8 @@ Decoder = Callable[[Sequence[str]], Iterable[Clue | str]]
 """Reads the slugs in the posts' stack traces. A string says what it could not read."""
 
 _NO_PROGRAM = (
-    "no Python or Julia program was found in the report. If it has one, put it in a fence tagged python or julia;"
+    "no Python or Julia program was found in the report."
+    " If it has one, put it in a fence tagged python or julia;"
     " for output alone, there is `repro classify`"
 )
 _UNRELEASED = re.compile(
@@ -78,7 +79,10 @@ def _amended(program: Program, language: Language, post: Sequence[Piece]) -> Pro
 
 
 def _main(programs: Sequence[Program]) -> Program:
-    """The first that fails in the first post that has any: reports often show what works before what does not."""
+    """The first that fails in the first post that has any.
+
+    Reports often show what works before what does not.
+    """
     opening = [each for each in programs if each.post == programs[0].post]
     return min(opening, key=lambda each: (not each.failure, bool(each.said_to_work)))
 
@@ -111,20 +115,31 @@ def _unused(
     main: Program, language: Language, splitter: Splitter, assembler: Assembler
 ) -> Iterator[str]:
     if not main.sound:
-        yield "a program that parses: this one seems to have a syntax error, or output mixed into it"
+        yield (
+            "a program that parses: this one seems to have a syntax error, or output mixed into it"
+        )
     if "include(" in main.source:
         yield "the files that the program includes"
     if _UNRELEASED.search(main.source):
-        yield "the commit of a package that the program adds from a repository or a folder; git+URL@REV pins one"
+        yield (
+            "the commit of a package that the program adds from a repository or a folder;"
+            " git+URL@REV pins one"
+        )
     if names := assembler.undefined_in(main):
-        yield f"the program's definition of {', '.join(names)}: it may be in text that was taken for output"
+        yield (
+            f"the program's definition of {', '.join(names)}:"
+            " it may be in text that was taken for output"
+        )
     yield from completion.gaps(main.source, language, explained=names)
     yield from (
         f"the code that starts with `{line}`: it does not parse, and was left out"
         for line in splitter.unread[:5]
     )
     if splitter.gave_up:
-        yield "any more code outside fences: so much only looked like code that the search was stopped"
+        yield (
+            "any more code outside fences:"
+            " so much only looked like code that the search was stopped"
+        )
     if splitter.foreign:
         yield f"a use for the programs in another language ({splitter.foreign} left out)"
     if assembler.left_out:
@@ -180,10 +195,12 @@ def make_draft(thread: Thread, decode: Decoder, as_of: date | None = None) -> Dr
     missing = [*pins.missing, *(each for each in decoded if isinstance(each, str))]
     conditions = conditions_in(_texts(posts[main.post]), main.source, language)
     missing += [*_unused(main, language, splitter, assembler), *conditions.missing]
-    missing += ["the failure: no output in the report shows one, so [bug] is for you to write"] * (
-        bug is None
-    )
-    missing += ["the date; --as-of gives it"] * (day is None and bool(packages))
+    if bug is None:
+        missing.append(
+            "the failure: no output in the report shows one, so [bug] is for you to write"
+        )
+    if day is None and packages:
+        missing.append("the date; --as-of gives it")
     return Draft(
         thread=thread,
         language=language,

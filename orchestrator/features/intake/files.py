@@ -84,7 +84,11 @@ def _environment(draft: Draft) -> Iterator[str]:
 
 
 def _requirement(guess: Guess) -> str:
-    return _string(guess.requirement or guess.name + f"=={guess.version}" * (guess.version != ANY))
+    if guess.requirement:
+        return _string(guess.requirement)
+    if guess.version == ANY:
+        return _string(guess.name)
+    return _string(f"{guess.name}=={guess.version}")
 
 
 def _python_packages(draft: Draft) -> Iterator[str]:
@@ -92,7 +96,10 @@ def _python_packages(draft: Draft) -> Iterator[str]:
     for guess in draft.packages:
         yield from (*_comments(*guess.why, indent="    "), f"    {_requirement(guess)},")
     if draft.companions:
-        yield "    # The report gives versions of these too. If the bug does not show, pin those that the others use."
+        yield (
+            "    # The report gives versions of these too."
+            " If the bug does not show, pin those that the others use."
+        )
     yield from _comments(
         *(f"{_requirement(guess)}, # {guess.why[0]}" for guess in draft.companions), indent="    "
     )
@@ -104,7 +111,10 @@ def _julia_packages(draft: Draft) -> Iterator[str]:
     for guess in draft.packages:
         yield from (*_comments(*guess.why), _entry(guess))
     if draft.companions:
-        yield "# The stack trace names these too. They are left to the date, so that they can follow the pins."
+        yield (
+            "# The stack trace names these too."
+            " They are left to the date, so that they can follow the pins."
+        )
     yield from _comments(*(f"{_entry(guess)} # {guess.why[0]}" for guess in draft.companions))
 
 
@@ -157,7 +167,10 @@ def render(draft: Draft, name: str) -> dict[str, str]:
     if draft.bug:
         lines += _symptom("bug", draft.bug)
     else:
-        advice = f'For a wrong answer, use outcome = "{Outcome.WRONG_RESULT}" and say what is right under [correct].'
+        advice = (
+            f'For a wrong answer, use outcome = "{Outcome.WRONG_RESULT}"'
+            " and say what is right under [correct]."
+        )
         lines += ["", "[bug]", "# Not found: as it stands, this matches no failure.", f"# {advice}"]
         lines += [f'outcome = "{Outcome.ERROR}"', f"match = {_string(_NO_MATCH)}"]
     for number, variant in enumerate(draft.variants, start=2):
@@ -170,7 +183,8 @@ def render(draft: Draft, name: str) -> dict[str, str]:
 def folder_for(name: str, root: Path) -> Path:
     if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
         raise UsageError(
-            f"--name {name}: use up to 60 letters, digits and . _ + -, and start with a letter or a digit"
+            f"--name {name}: use up to 60 letters, digits and . _ + -,"
+            " and start with a letter or a digit"
         )
     if os.path.lexists(root / name):
         raise UsageError(

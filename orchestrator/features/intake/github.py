@@ -39,7 +39,10 @@ class _Issue(_Comment):
 
 
 def _refuse(response: requests.Response, url: str) -> None:
-    """Raise for the answers that a user can do something about. Asking again would not change them."""
+    """Raise for the answers that a user can do something about.
+
+    Asking again would not change them.
+    """
     status, headers = response.status_code, response.headers
     token = " or ".join(_TOKENS)
     if status in (404, 410):

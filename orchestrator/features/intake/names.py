@@ -9,10 +9,11 @@ from orchestrator.syntax.parsing import text_of
 from orchestrator.versions.names import name_key
 
 _JULIA_LIBRARY = """
-    ArgTools Artifacts Base Base64 CRC32c Core Dates DelimitedFiles Distributed Downloads FileWatching Future
-    InteractiveUtils JuliaSyntaxHighlighting LazyArtifacts LibCURL LibGit2 Libdl LinearAlgebra Logging Main Markdown
-    Mmap NetworkOptions Pkg Printf Profile REPL Random SHA Serialization SharedArrays Sockets SparseArrays Statistics
-    StyledStrings SuiteSparse TOML Tar Test UUIDs Unicode
+    ArgTools Artifacts Base Base64 CRC32c Core Dates DelimitedFiles Distributed Downloads
+    FileWatching Future InteractiveUtils JuliaSyntaxHighlighting LazyArtifacts LibCURL LibGit2 Libdl
+    LinearAlgebra Logging Main Markdown Mmap NetworkOptions Pkg Printf Profile REPL Random SHA
+    Serialization SharedArrays Sockets SparseArrays Statistics StyledStrings SuiteSparse TOML Tar
+    Test UUIDs Unicode
 """
 _SOME_PYTHONS = (
     "annotationlib asyncore audioop cgi compression distutils imghdr imp telnetlib tomllib"

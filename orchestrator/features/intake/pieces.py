@@ -15,7 +15,10 @@ from orchestrator.syntax.parsing import bogs_down, parses
 _LONGEST_STATEMENT = 400
 _TRIES = 10
 _EFFORT = 1_000_000
-"""A budget for parsing in vain, in characters. A long text counts for more, as it is slower to fail."""
+"""A budget for parsing in vain, in characters.
+
+A long text counts for more, as it is slower to fail.
+"""
 _LEAST_EFFORT, _MOST_EFFORT = 100, 50_000
 _GOES_ON = re.compile(r"\s*(?:[)\]}]|(?:end|else|elseif|elif|except|catch|finally)\b)")
 _MORE = re.compile(r"\s*\.\.\.:?(?: |$)")
@@ -23,8 +26,10 @@ _OTHER_PROMPT = re.compile(r"\s*(?:\(.{1,80}\) pkg|shell|help\?)> |\$ ")
 _ASIDE = re.compile(r"\s*(?:$|#|[%!]\w)")
 _MAGIC = re.compile(r"^(?=[%!]%?[a-z]+(?: |$))", re.MULTILINE)
 _KEYWORD = (
-    r"(?:if|in|for|is|not|and|or|else|elif|elseif|as|import|from|return|yield|await|async|def|class|with|while|lambda"
-    r"|assert|raise|del|except|global|local|const|function|struct|mutable|abstract|primitive|type|where|isa|do|end"
+    r"(?:if|in|for|is|not|and|or|else|elif|elseif|as|import|from|return|yield|await"
+    r"|async|def|class|with|while|lambda"
+    r"|assert|raise|del|except|global|local|const|function|struct|mutable"
+    r"|abstract|primitive|type|where|isa|do|end"
     r"|begin|let|try|catch|using|export|module|macro|case|match)\b"
 )
 _WORD = rf"(?!{_KEYWORD})[A-Za-z][A-Za-z']*"
@@ -47,7 +52,10 @@ class Text:
 class Code:
     source: str
     certain: bool
-    """Whether a prompt, a tag, an import or a definition says so. Printed values can look like calls."""
+    """Whether a prompt, a tag, an import or a definition says so.
+
+    Printed values can look like calls.
+    """
     typed: bool = False
     """Whether it was typed at a prompt."""
     sound: bool = True
@@ -62,7 +70,7 @@ class Splitter:
         self.foreign = 0
         """How many blocks were programs in the other language."""
         self.unread: list[str] = []
-        """Lines that start like a definition or an import, and were left out because they do not parse."""
+        """Lines that start like a definition or an import, left out because they do not parse."""
 
     @property
     def gave_up(self) -> bool:
@@ -139,7 +147,8 @@ class Splitter:
         sound = self._parses(lines[:end])
         if (end < len(lines) or not sound) and (stop := self._before_printing(lines[:end])):
             return Code(self._source(lines[:stop]), certain or tagged), stop
-        # Our parser may be the one at fault, and leaving lines out would be worse than keeping a typing error.
+        # Our parser may be the one at fault, and leaving lines out would be worse than
+        # keeping a typing error.
         usable = sound or (certain and STARTS[self._language].match(first))
         return (
             (Code(self._source(lines[:end]), certain or tagged, sound=sound), end)
@@ -172,7 +181,8 @@ class Splitter:
                 yield from [code] if code.source.strip() else ()
                 continue
             printing = printing or bool(OUTPUT.match(line))
-            # Tracebacks quote source lines, and sessions print values, so there a program must announce itself.
+            # Tracebacks quote source lines, and sessions print values, so there a program
+            # must announce itself.
             wary = printing or in_session
             announced = STRONG[self._language].match(line) and not line[0].isspace()
             end = index if wary and not announced else self._run(lines, index)
@@ -250,7 +260,8 @@ class Splitter:
             inside = len(after) - len(after.lstrip()) > depth or _GOES_ON.match(after)
             if (inside and not self._ends_code(after)) or quotes % 2:
                 continue
-            # A browser may drop the indentation, so a block can seem to end on every line. Only `end` can close it.
+            # A browser may drop the indentation, so a block can seem to end on every line.
+            # Only `end` can close it.
             tries += 1
             if (tries <= _TRIES or _GOES_ON.match(line)) and self._parses(lines[start:end]):
                 return end

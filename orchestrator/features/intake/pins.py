@@ -45,7 +45,10 @@ def _best(clues: list[Clue]) -> Clue:
 
 
 class Pins:
-    """`post` is the one with the program. Its clues go first, since later posts are often about other versions."""
+    """`post` is the one with the program.
+
+    Its clues go first, since later posts are often about other versions.
+    """
 
     def __init__(
         self, clues: Iterable[Clue], language: Language, post: int, day: date | None = None
@@ -78,9 +81,9 @@ class Pins:
             clues := [clue for clue, version in versions if version and version.major == oldest[0]]
         ):
             self.missing.append(f"the {name.title()} version")
-            why = "not found in the report; this is only a default" + " for its date" * bool(
-                self._day
-            )
+            why = "not found in the report; this is only a default"
+            if self._day:
+                why += " for its date"
             return Guess(name, usual_on(self._day, self._language), (why,))
         guess = self._choose(name, clues)
         version = Version(guess.version)
@@ -117,20 +120,24 @@ class Pins:
             )
         if _best(clues).checkout:
             self.missing.append(
-                f"the commit of {name}: the reporter's is a checkout or a branch, near {guess.version}"
+                f"the commit of {name}: the reporter's is a checkout or a branch,"
+                f" near {guess.version}"
             )
         in_passing = clues[0].kind is Origin.PROSE and not clues[0].as_pin
-        if (
-            self._language is Language.PYTHON and in_passing and len(version.release) < 3
-        ):  # "numpy 2.3" is a series
+        # "numpy 2.3" is a series.
+        if self._language is Language.PYTHON and in_passing and len(version.release) < 3:
             return Guess(name, ANY, guess.why, f"{name}=={version}.*")
-        # A local version such as +cpu is another index's build. In Julia it numbers the build of a JLL.
+        # A local version such as +cpu is another index's build.
+        # In Julia it numbers the build of a JLL.
         return (
             Guess(name, version.public, guess.why) if self._language is Language.PYTHON else guess
         )
 
     def _also_matter(self, text: str) -> Iterator[str]:
-        """Python packages that the program does not import: a bug often lies between a package and its dependency."""
+        """Python packages that the program does not import.
+
+        A bug often lies between a package and its dependency.
+        """
         traced = {package_of(module, self._language) for module in _IN_TRACEBACK.findall(text)}
         own = {key: clues[0] for key, clues in self._clues.items() if clues[0].post == self._post}
         frozen = [key for key, clue in own.items() if clue.kind is Origin.LISTED and clue.as_pin]
@@ -153,7 +160,10 @@ class Pins:
         return [self._package(name, wanted[name]) for name in names.values()]
 
     def companions(self, pinned: Iterable[Guess], text: str = "") -> list[Guess]:
-        """The other packages in a Julia stack trace; or those Python ones whose version is given in passing."""
+        """The other packages in a Julia stack trace.
+
+        For Python, those whose version is given in passing.
+        """
         taken = {name_key(guess.name) for guess in pinned}
         if self._language is Language.PYTHON:
             named = {
@@ -177,7 +187,7 @@ class Pins:
         ]
 
     def moved_from(self, base: Iterable[Guess]) -> Iterator[Guess]:
-        """What this post's own listings and stack traces say, where it is not what the case pins."""
+        """What this post's own listings and stack traces say, where the case pins otherwise."""
         for old in base:
             clues = self._clues.get(name_key(old.name), ())
             if any(each.post == self._post and each.kind <= Origin.LISTED for each in clues):

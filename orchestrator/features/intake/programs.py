@@ -15,7 +15,8 @@ MOST = 20
 _MOST_PIECES = 1000
 _ABOUT_THE_SESSION = re.compile(
     r"(?:(?:(?:using|import) (?:Pkg|InteractiveUtils)|import pennylane as \w+(?=;))\s*;?\s*)?"
-    r"(?:(?:\w+\.)?(?:versioninfo|about|show_versions|show_config|exit|quit|pkgversion)\(.*\)|Pkg\.\w+\(.*\)"
+    r"(?:(?:\w+\.)?(?:versioninfo|about|show_versions|show_config|exit|quit|pkgversion)\(.*\)"
+    r"|Pkg\.\w+\(.*\)"
     r"|include\(\"[^\"]*\"\)|VERSION|[\w.]+\.__version__|\].*)?;?\s*"
 )
 _MANAGES_PACKAGES = re.compile(
@@ -66,7 +67,7 @@ class Program:
 
     @property
     def source(self) -> str:
-        pieces = (part.source + "\n" * (not part.code.typed) for part in self.parts)
+        pieces = (part.source if part.code.typed else part.source + "\n" for part in self.parts)
         return self.amended or "".join(pieces).rstrip() + "\n"
 
     @property
@@ -178,14 +179,18 @@ class Assembler:
                 (pieces[n] for n in range(index + 1, len(pieces))),
             )
             current = self._programs[-1] if self._programs else None
-            # `include("mwe.jl")` is no part of the program, but what it prints is the program's output.
+            # `include("mwe.jl")` is no part of the program, but what it prints is the
+            # program's output.
             if current and not current.failure and (taken or current.post == post):
                 current.failure = symptom.in_output(
                     "\n".join(each.text for each in after if isinstance(each, Text))
                 )
 
     def _take(self, post: int, code: Code, claim: str) -> bool:
-        """Add a piece to the latest program, or start another with it. Returns whether it was used."""
+        """Add a piece to the latest program, or start another with it.
+
+        Returns whether it was used.
+        """
         if _ABOUT_THE_SESSION.fullmatch(code.source):
             return False
         part, last = _part(code, self._language), self._programs[-1] if self._programs else None
@@ -211,7 +216,7 @@ class Assembler:
         return True
 
     def undefined_in(self, program: Program) -> list[str]:
-        """The names that a program lacks, and that something which was taken for output would have bound."""
+        """The names that a program lacks, and that text taken for output would have bound."""
         return sorted(program.names[1] & self._passed_over)
 
     def _imports(self, program: Program) -> list[_Part]:

@@ -1,4 +1,7 @@
-"""Making a script do what a prompt did by itself: show the last value, and let Julia's loops assign to globals."""
+"""Making a script do what a prompt did by itself.
+
+A prompt shows the last value, and lets Julia's loops assign to globals.
+"""
 
 import re
 from collections.abc import Iterator
@@ -33,10 +36,12 @@ def _show(last: Statement, language: Language, output: str) -> Iterator[_Edit]:
         yield from ((node.start_byte, "display(begin "), (node.end_byte, " end)"))
     elif node.type == "expression_statement" and not kinds & _ASSIGNMENTS:
         bare_tuple = node.child_count > 1
-        yield from (
-            (node.start_byte, "print(repr(" + "(" * bare_tuple),
-            (node.end_byte, "))" + ")" * bare_tuple),
-        )
+        if bare_tuple:
+            yield node.start_byte, "print(repr(("
+            yield node.end_byte, ")))"
+        else:
+            yield node.start_byte, "print(repr("
+            yield node.end_byte, "))"
 
 
 def _assigned(node: Node) -> set[str]:

@@ -1,4 +1,7 @@
-"""The runtime that a report which names none is likely to have used. Old packages often fail on a newer one."""
+"""The runtime that a report which names none is likely to have used.
+
+Old packages often fail on a newer one.
+"""
 
 from datetime import date
 
@@ -27,6 +30,7 @@ def usual_on(day: date | None, language: Language) -> str:
         )
     if day is None:
         return DEFAULT_PYTHON
-    # Python 3.N comes out in October of the year 2011 + N, and compiled packages take up to a year to follow.
+    # Python 3.N comes out in October of the year 2011 + N, and compiled packages take up to
+    # a year to follow.
     minor = max(day.year - 2013 + (day.month >= 10), definition_of(language).oldest[1])
     return min(f"3.{minor}", DEFAULT_PYTHON, key=Version)

@@ -1,4 +1,7 @@
-"""The exact versions that a Julia stack trace names, through the folders that Pkg installs packages in."""
+"""The exact versions that a Julia stack trace names.
+
+It names them through the folders that Pkg installs packages in.
+"""
 
 import re
 import string
@@ -26,7 +29,10 @@ _MOST = 60
 
 
 def version_slug(package: str, tree: str) -> str:
-    """Julia's `Base.version_slug`: the CRC-32C of a UUID and a tree hash, in base 62 from the lowest digit."""
+    """Julia's `Base.version_slug`.
+
+    It is the CRC-32C of a UUID and a tree hash, in base 62 from the lowest digit.
+    """
     checksum: int = google_crc32c.value(
         uuid.UUID(package).int.to_bytes(16, "little") + bytes.fromhex(tree)
     )
@@ -44,7 +50,10 @@ def _todays_registry(installer: Installer, task: Task) -> Snapshot:
 
 
 def decode_slugs(posts: Sequence[str], cache: Cache, task: Task) -> Iterator[Clue | str]:
-    """A clue for each folder, or the reason why it gives none. The registry is only asked if there are folders."""
+    """A clue for each folder, or the reason why it gives none.
+
+    The registry is only asked if there are folders.
+    """
     folders = dict.fromkeys(
         (post, name, slug)
         for post, text in enumerate(posts)
@@ -67,6 +76,9 @@ def decode_slugs(posts: Sequence[str], cache: Cache, task: Task) -> Iterator[Clu
         return
     for post, name, slug in (each for each in folders if each[1] in names):
         if (name, slug) not in slugs:
-            yield f"the version behind packages/{name}/{slug}: no release in the registry has it, so it may be a branch"
+            yield (
+                f"the version behind packages/{name}/{slug}:"
+                " no release in the registry has it, so it may be a branch"
+            )
         for version in slugs.get((name, slug), ()):
             yield Clue(name, version, Origin.SLUG, f"the stack trace: packages/{name}/{slug}", post)

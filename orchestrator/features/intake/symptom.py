@@ -13,7 +13,8 @@ from orchestrator.support.vocabulary import Outcome
 
 _LONGEST_MATCH = 100
 _VARIES = re.compile(
-    r"""['"]?<(?:url|path|address|uuid|n|tmp)>['"]?|(?<=#)(?!\d)|(?<=[%!])_|(?<=\bt)_(?=: )|\.\.\.$"""
+    r"""['"]?<(?:url|path|address|uuid|n|tmp)>['"]?"""
+    r"""|(?<=#)(?!\d)|(?<=[%!])_|(?<=\bt)_(?=: )|\.\.\.$"""
 )
 _RAISED = re.compile(r"^(?:[\w.]{0,80}(?:Error|Exception))(?:: .*)?$", re.MULTILINE)
 _SHELL_SAYS = (
@@ -68,7 +69,10 @@ def _observe(text: str) -> Observation:
 
 
 def _pattern(signature: str, text: str) -> str | None:
-    """A regex for the parts of a signature that are the same in every run. It is checked against the paste."""
+    """A regex for the parts of a signature that are the same in every run.
+
+    It is checked against the paste.
+    """
     if len(signature) > _LONGEST_MATCH:
         signature = signature[:_LONGEST_MATCH].rpartition(" ")[0] or signature[:_LONGEST_MATCH]
     fixed = [

@@ -18,12 +18,14 @@ _DATE = (
 )
 # What a browser shows above each post. Its date may be on the next line, or may be "3 days ago".
 _BYLINE = re.compile(
-    r"^(?:[^\s#]\S{0,59} (?:· )?)?(?:commented|opened(?: this issue)?)(?=[ \t]*$| on | [A-Z\d]| last | yesterday)"
+    r"^(?:[^\s#]\S{0,59} (?:· )?)?(?:commented|opened(?: this issue)?)"
+    r"(?=[ \t]*$| on | [A-Z\d]| last | yesterday)"
     rf"(?:\s{{1,4}}(?:on )?{_DATE})?",
     re.MULTILINE,
 )
 _DATED = re.compile(
-    rf"^\W{{0,4}}(?i:date|created|reported|opened|filed|posted)(?: on|_at)?\W{{1,6}}(?:[A-Z][a-z]{{2}}, )?{_DATE}",
+    rf"^\W{{0,4}}(?i:date|created|reported|opened|filed|posted)(?: on|_at)?"
+    rf"\W{{1,6}}(?:[A-Z][a-z]{{2}}, )?{_DATE}",
     re.MULTILINE,
 )
 _BARE_BYLINE = re.compile(rf"\n\n?(?=[\w-]{{1,39}} on {_DATE}[ \t]*$)", re.MULTILINE)
