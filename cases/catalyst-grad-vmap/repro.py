@@ -1,4 +1,4 @@
-"""Differentiate a batch of one-qubit circuits. The argument picks the form; each derivative is -sin(x)."""
+"""Differentiate a batch of one-qubit circuits in the form that the argument picks: -sin(x)."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Divide two integers of the width that the argument gives, with Julia's plain intrinsic. Prints 42."""
+"""Divide two integers as wide as the argument says, with Julia's plain intrinsic. Prints 42."""
 
 import sys
 

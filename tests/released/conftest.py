@@ -1,6 +1,4 @@
-import os
 import shutil
-from unittest import mock
 
 import pytest
 
@@ -18,7 +16,5 @@ def project(repro, index):
 
 
 @pytest.fixture
-def same_settings(repro, project):
+def same_settings(project, in_process):
     """Gives `orchestrator.api` the cache and the index that `repro` has."""
-    with mock.patch.dict(os.environ, repro.env, clear=True):
-        yield
