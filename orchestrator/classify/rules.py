@@ -1,4 +1,4 @@
-"""What to look for in output. Compilers and C libraries are here, and each language has its own."""
+"""What to look for in output. Compilers and C libraries are here; each language has its own."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -4,8 +4,9 @@ import fnmatch
 import os
 import re
 
-_MACHINE = ("PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH")
-_PROCESSOR = ("OPENBLAS_CORETYPE", "JULIA_CPU_TARGET")
+from orchestrator.languages import definitions
+
+_MACHINE = ("PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
 _DEVICES = ("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH", "ROCR_VISIBLE_DEVICES")
 _CERTIFICATES = (
     "SSL_CERT_FILE",
@@ -36,7 +37,8 @@ def for_script() -> dict[str, str]:
     What describes this machine and its network, and nothing that holds a secret.
     """
     addresses = {name: value for name, value in _addresses().items() if "@" not in value}
-    machine = _matching(*_MACHINE, *_PROCESSOR, *_DEVICES, *_CERTIFICATES)
+    codegen = (name for each in definitions() for name in each.codegen_variables)
+    machine = _matching(*_MACHINE, *codegen, *_DEVICES, *_CERTIFICATES)
     return {"PATH": os.defpath, "LANG": "C.UTF-8", **machine, **addresses}
 
 

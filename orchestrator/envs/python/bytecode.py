@@ -51,21 +51,30 @@ def write(path: str, data: bytes) -> None:
 
 def compiled(source: bytes, file: str, store: str) -> bytes:
     """Python corrects the file name in the code when it loads it."""
-    with open(
-        f"{store}/{hashlib.sha256(sys.version.encode() + source).hexdigest()}", "a+b"
-    ) as kept:
-        # Two environments that are built at once fall into step, and would each compile every file
-        # that they share.
+    name = hashlib.sha256(sys.version.encode() + source).hexdigest()
+    with open(f"{store}/{name}", "a+b") as kept:
+        # Two environments that are built at once fall into step, and would both compile each file.
         fcntl.flock(kept, fcntl.LOCK_EX)
         kept.seek(0)
-        data = kept.read()
-        if hashlib.sha256(data[32:]).digest() == data[:32]:
-            return data[32:]
+        checksum, code = kept.read(32), kept.read()
+        if hashlib.sha256(code).digest() == checksum:
+            return code
         code = marshal.dumps(compile(source, file, "exec", dont_inherit=True))
-        if data:
+        if checksum:
             kept.truncate(0)
         kept.write(hashlib.sha256(code).digest() + code)
         return code
+
+
+def prepare(file: str, store: str) -> bytes:
+    """Write a module's bytecode, and return its source."""
+    with open(file, "rb") as opened:
+        source, status = opened.read(), os.stat(file)
+    stamp = struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)
+    # A module that does not compile is for the script to show, since that may be the bug.
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        write(cache_from_source(file), MAGIC_NUMBER + stamp + compiled(source, file, store))
+    return source
 
 
 def main(store: str, site: str, modules: list[str]) -> None:
@@ -81,17 +90,8 @@ def main(store: str, site: str, modules: list[str]) -> None:
         modules.append(name.rpartition(".")[0])
         stem = f"{site}/{name.replace('.', '/')}"
         for file in filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")):
-            with open(file, "rb") as opened:
-                source, status = opened.read(), os.stat(file)
-            # A module that does not compile is for the script to show, since that may be the bug.
-            with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-                header = MAGIC_NUMBER + struct.pack(
-                    "<3I", 0, int(status.st_mtime) % 2**32, status.st_size
-                )
-                write(cache_from_source(file), header + compiled(source, file, store))
-            modules += imported_by(
-                source.decode(errors="replace"), file[len(site) + 1 :].split("/")[:-1]
-            )
+            package = file[len(site) + 1 :].split("/")[:-1]
+            modules += imported_by(prepare(file, store).decode(errors="replace"), package)
 
 
 if __name__ == "__main__":

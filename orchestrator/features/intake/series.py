@@ -32,5 +32,6 @@ def usual_on(day: date | None, language: Language) -> str:
         return DEFAULT_PYTHON
     # Python 3.N comes out in October of the year 2011 + N, and compiled packages take up to
     # a year to follow.
-    minor = max(day.year - 2013 + (day.month >= 10), definition_of(language).oldest[1])
+    last_october = day.year if day.month >= 10 else day.year - 1
+    minor = max(last_october - 2012, definition_of(language).oldest[1])
     return min(f"3.{minor}", DEFAULT_PYTHON, key=Version)
