@@ -11,7 +11,7 @@ from orchestrator.envs.environment import Environment
 from orchestrator.envs.resolver import AFTER_RELEASE
 from orchestrator.features.bisect import timeline
 from orchestrator.features.bisect.axes import axis_for, commits, dates
-from orchestrator.features.bisect.axes.axis import Line, Package
+from orchestrator.features.bisect.axes.axis import Line, MovedPackage
 from orchestrator.features.bisect.question import Question
 from orchestrator.features.bisect.rate import STEADY_RUNS, Rate, measure, wavers
 from orchestrator.features.bisect.summary import no_answer, summarise
@@ -171,7 +171,7 @@ class _Bisection:
             return boundary.model_copy(update={"culprit": None})
         return boundary
 
-    def _narrow(self, boundary: Boundary, package: Package, ref: GitRef) -> list[Boundary]:
+    def _narrow(self, boundary: Boundary, package: MovedPackage, ref: GitRef) -> list[Boundary]:
         """The boundaries among two releases' commits; none, if those do not show the change."""
         if Verdict.REPRODUCED not in (boundary.before_verdict, boundary.after_verdict):
             return []

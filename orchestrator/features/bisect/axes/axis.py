@@ -12,7 +12,7 @@ from orchestrator.support.vocabulary import Language
 
 
 @dataclass(frozen=True)
-class Package:
+class MovedPackage:
     language: Language
     name: str
     """As its index or registry spells it."""
@@ -28,7 +28,7 @@ class Line:
     versions: tuple[str, ...]
     """Oldest first."""
     pin: str
-    package: Package | None = None
+    package: MovedPackage | None = None
     """The one that is moved, if that is not a runtime or the date."""
     of_releases: bool = False
     """Whether the versions are the package's releases, which have dates and tags."""

@@ -7,7 +7,7 @@ from packaging.version import Version
 from orchestrator.envs.environment import Environment
 from orchestrator.envs.git import Commit, Repository
 from orchestrator.envs.installer import Installer
-from orchestrator.features.bisect.axes.axis import Line, Package
+from orchestrator.features.bisect.axes.axis import Line, MovedPackage
 from orchestrator.features.bisect.axes.packages import find_package
 from orchestrator.features.bisect.question import Question
 from orchestrator.support.errors import UsageError
@@ -60,12 +60,17 @@ def _is_revision(text: str) -> bool:
     return not parse_version(text) or (len(text) > 6 and "." not in text)
 
 
-def _pinned(package: Package, environment: Environment) -> GitRef | None:
+def _pinned(package: MovedPackage, environment: Environment) -> GitRef | None:
     return environment.part(package.language).resolution.commits.get(package.name)
 
 
 def between(
-    package: Package, ref: GitRef, repository: Repository, first: Commit, last: Commit, task: Task
+    package: MovedPackage,
+    ref: GitRef,
+    repository: Repository,
+    first: Commit,
+    last: Commit,
+    task: Task,
 ) -> Line:
     """The first-parent line from `first`'s history to `last`. Its pin is its start."""
     later = repository.log(f"{first.sha}..{last.sha}", task=task)[::-1]
