@@ -8,7 +8,7 @@ what is known, so probes may run in parallel and a search can resume.
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 Label = Hashable
 """What a probe found.
@@ -61,33 +61,6 @@ class BoundarySearch:
             for low, high in self._gaps(end, known):
                 count += math.ceil(math.log2(high - low))
         return count
-
-    def likely(self, known: Mapping[int, Label]) -> list[int]:
-        """The probes that would come after the wanted ones.
-
-        That is, if each turns out like a neighbour, or correct. Each wanted probe has its first
-        follower listed before any has its second.
-        """
-        now = self.wanted(known)
-        followers = []
-        for index in now:
-            following = self._followers(index, known)
-            followers.append([i for i in following if i not in now])
-        in_turn = []
-        for rank in zip_longest(*followers):
-            in_turn += [i for i in rank if i is not None]
-        return list(dict.fromkeys(in_turn))
-
-    def _followers(self, index: int, known: Mapping[int, Label]) -> Iterator[int]:
-        """What would be wanted next, for each likely answer at `index`."""
-        labels = []
-        if below := [i for i in known if i < index]:
-            labels.append(known[max(below)])
-        if above := [i for i in known if i > index]:
-            labels.append(known[min(above)])
-        labels.append(self.correct)
-        for label in labels:
-            yield from self.wanted({**known, index: label})
 
     def _strides(self, end: int, known: Mapping[int, Label]) -> list[int]:
         """The outward probes that are still to be made on one side."""

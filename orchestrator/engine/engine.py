@@ -50,7 +50,6 @@ class Engine:
         self._forecast = Forecast(
             self._builder, self.installer, Task(self._cancel), self.observer.note
         )
-        self._guesses: list[threading.Event] = []
         # Builds mostly wait for the network or for each other, so they have threads of their own.
         self._builders = ThreadPoolExecutor(self.jobs + 2, "build")
         # Those that compile packages take turns, for minutes each, and must not hold up the rest.
@@ -71,18 +70,17 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for cancel in (self._cancel, *self._guesses):
-            cancel.set()
+        self._cancel.set()
         self._forecast.stop()
         for pool in (self._builders, self._compiling_builders):
             pool.shutdown(wait=False, cancel_futures=True)
         self._runners.shutdown(cancel_futures=True)
 
     @contextlib.contextmanager
-    def task(self, subject: str, cancel: threading.Event | None = None) -> Iterator[Task]:
-        """Work that is shown while it lasts, and that stops with the engine, or on `cancel`."""
+    def task(self, subject: str) -> Iterator[Task]:
+        """Work that is shown while it lasts, and that stops with the engine."""
         try:
-            yield Task(cancel or self._cancel, lambda doing: self.observer.activity(subject, doing))
+            yield Task(self._cancel, lambda doing: self.observer.activity(subject, doing))
         finally:
             self.observer.activity(subject, None)
 
@@ -160,17 +158,6 @@ class Engine:
     def _bubblewrap(self) -> Path:
         with self.task("the sandbox") as task:
             return self._builder.bubblewrap(task)
-
-    def build_ahead(self, cell: Cell) -> tuple[Future[None], threading.Event]:
-        """Start building an environment that may not be needed. The event stops the build."""
-        cancel = threading.Event()
-        self._guesses.append(cancel)
-
-        def prepare() -> None:
-            with self.task(f"{cell.request} (ahead)", cancel) as task:
-                self._builder.prepare(cell.request, cell.flags, dict(cell.env), task)
-
-        return self._builders.submit(prepare), cancel
 
 
 def _cost(cell: Cell) -> tuple[bool, bool]:

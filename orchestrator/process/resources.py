@@ -4,7 +4,6 @@ import contextlib
 import functools
 import math
 import os
-import time
 from pathlib import Path
 
 import psutil
@@ -29,22 +28,6 @@ def cores() -> int:
         return count
     quota, period = limit
     return min(count, math.ceil(quota / period))
-
-
-class IdleMeter:
-    """How many of the machine's cores had nothing to do, between one reading and the next."""
-
-    def __init__(self) -> None:
-        self._at = time.monotonic()
-        self._idle = psutil.cpu_times().idle
-
-    def read(self) -> float:
-        now = time.monotonic()
-        idle = psutil.cpu_times().idle
-        idle_cores = (idle - self._idle) / max(now - self._at, 1e-9)
-        self._at = now
-        self._idle = idle
-        return idle_cores
 
 
 @functools.cache

@@ -17,8 +17,6 @@ from orchestrator.support.vocabulary import Language
 from orchestrator.versions.pins import Pin
 
 CASE_FILE = "case.toml"
-_UNCHANGED = Variant.model_construct()
-"""Validating it would build a second validator, on every run."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Case:
     @property
     def variants(self) -> dict[str, Variant]:
         """Every variant, `base` first."""
-        return {BASE: _UNCHANGED, **self.spec.variants}
+        return {BASE: Variant.model_construct(), **self.spec.variants}
 
     @property
     def languages(self) -> tuple[Language, ...]:

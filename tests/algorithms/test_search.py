@@ -96,19 +96,14 @@ def test_the_answer_depends_neither_on_the_order_of_parallel_probes_nor_on_repea
     labels, pin = history
     row, known = BoundarySearch(len(labels), pin, OK), {}
     while wanted := row.wanted(known):
-        assert not set(row.likely(known)) & {*wanted, *known}
         index = rng.choice(wanted)
         known[index] = labels[index]
     assert known == run(labels, pin)
     assert known == run(labels, pin, earlier=list(known), cheap=frozenset(range(0, len(labels), 3)))
 
 
-def test_the_likely_probes_take_turns_between_the_two_sides():
-    known = {0: OK, 40: BUG, 80: OK}
-    assert (BoundarySearch(81, 40, OK).wanted(known), BoundarySearch(81, 40, OK).likely(known)) == (
-        [60, 20],
-        [70, 30, 50, 10],
-    )
+def test_a_probe_is_wanted_on_each_side_at_once():
+    assert BoundarySearch(81, 40, OK).wanted({0: OK, 40: BUG, 80: OK}) == [60, 20]
 
 
 def test_a_built_version_is_preferred_only_where_it_splits_nearly_as_well():

@@ -1,27 +1,21 @@
 """Compiles the modules that importing some packages would load, without running any of their code.
 
-usage: bytecode.py STORE SITE_PACKAGES MODULE...
+usage: bytecode.py SITE_PACKAGES MODULE...
 
 It runs under the environment's own Python, from 3.8 on. The modules are a small part of a large
-environment. They are found by reading import statements, so some are missed, and those are compiled
-when a script first loads them. Environments share compiled code through STORE, by the hash of its
-source.
+environment. They are found by reading import statements, so some are missed. Those are compiled
+when a script first loads them.
 """
 
 from __future__ import annotations
 
-import contextlib
-import fcntl
-import gc
-import hashlib
-import marshal
 import os
+import py_compile
 import re
-import struct
 import sys
 import warnings
 from collections.abc import Iterator
-from importlib.util import MAGIC_NUMBER, cache_from_source
+from pathlib import Path
 
 _ON_LOADING = re.compile(
     r"\n(?:(?:from|import) (?:[^\n(]*\([^)]*\)|.*)"
@@ -40,47 +34,8 @@ def imported_by(source: str, package: list[str]) -> Iterator[str]:
             yield ".".join(filter(None, (*base, origin, name)))
 
 
-def write(path: str, data: bytes) -> None:
-    """Whole or not at all: Python fails on half a file of bytecode."""
-    if not os.path.isdir(folder := os.path.dirname(path)):
-        os.makedirs(folder, exist_ok=True)
-    with open(f"{path}.{os.getpid()}", "wb") as draft:
-        draft.write(data)
-    os.replace(draft.name, path)
-
-
-def compiled(source: bytes, file: str, store: str) -> bytes:
-    """Python corrects the file name in the code when it loads it."""
-    name = hashlib.sha256(sys.version.encode() + source).hexdigest()
-    with open(f"{store}/{name}", "a+b") as kept:
-        # Two environments that are built at once fall into step, and would both compile each file.
-        fcntl.flock(kept, fcntl.LOCK_EX)
-        kept.seek(0)
-        checksum, code = kept.read(32), kept.read()
-        if hashlib.sha256(code).digest() == checksum:
-            return code
-        code = marshal.dumps(compile(source, file, "exec", dont_inherit=True))
-        if checksum:
-            kept.truncate(0)
-        kept.write(hashlib.sha256(code).digest() + code)
-        return code
-
-
-def prepare(file: str, store: str) -> bytes:
-    """Write a module's bytecode, and return its source."""
-    with open(file, "rb") as opened:
-        source, status = opened.read(), os.stat(file)
-    stamp = struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)
-    # A module that does not compile is for the script to show, since that may be the bug.
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        write(cache_from_source(file), MAGIC_NUMBER + stamp + compiled(source, file, store))
-    return source
-
-
-def main(store: str, site: str, modules: list[str]) -> None:
+def main(site: Path, modules: list[str]) -> None:
     warnings.simplefilter("ignore")
-    gc.disable()  # nothing here makes a cycle
-    os.makedirs(store, exist_ok=True)
     seen = {""}
     while modules:
         name = modules.pop()
@@ -89,10 +44,12 @@ def main(store: str, site: str, modules: list[str]) -> None:
         seen.add(name)
         modules.append(name.rpartition(".")[0])
         stem = f"{site}/{name.replace('.', '/')}"
-        for file in filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")):
-            package = file[len(site) + 1 :].split("/")[:-1]
-            modules += imported_by(prepare(file, store).decode(errors="replace"), package)
+        for file in map(Path, filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py"))):
+            # A module that does not compile is for the script to show, since that may be the bug.
+            py_compile.compile(str(file), quiet=2)
+            package = list(file.relative_to(site).parent.parts)
+            modules += imported_by(file.read_text("utf-8", errors="replace"), package)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], sys.argv[3:])
+    main(Path(sys.argv[1]), sys.argv[2:])

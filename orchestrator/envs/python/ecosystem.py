@@ -187,9 +187,8 @@ class PythonPackages:
 
     def install(self, side: Side, runtime: Runtime, resolution: Resolution, task: Task) -> Part:
         def build(folder: Path) -> Facts:
-            # Not `uv venv`, which reaches a Python of uv's through a link that follows upgrades.
-            create = (runtime.executable, "-I", "-m", "venv", "--without-pip", str(folder))
-            done = run_tool(create, environ.for_script(), task)
+            create = ("venv", "--no-project", "--python", runtime.executable, str(folder))
+            done = run_uv(create, self._cache, task)
             if done.ok and resolution.lock:
                 done = self._fill(folder, resolution, task)
             if not done.ok:
@@ -237,10 +236,9 @@ class PythonPackages:
             """A failure costs only time: Python compiles what is missing."""
             task.say("compiling bytecode")
             compiler = [part.runtime.executable, "-I", "-S", str(_BYTECODE)]
-            store = str(self._cache.use("downloads/bytecode"))
             modules = venv.top_modules(part.folder, part.direct)
             for site in venv.site_packages(part.folder)[:1]:
-                run_tool([*compiler, store, site, *modules], environ.for_script(), task)
+                run_tool([*compiler, site, *modules], environ.for_script(), task)
 
         warmup.once(compile_bytecode, (), part, self._cache, task)
 

@@ -39,6 +39,8 @@ def run_uv(args: Sequence[str | Path], cache: Cache, task: Task, cwd: Path = Pat
         "UV_NO_WRAP": "1",
     }
     with cache.scratch() as scratch:
+        # uv reaches a Python that it takes for its own through a link, which follows upgrades.
+        env["UV_PYTHON_INSTALL_DIR"] = str(scratch)
         settings = scratch / "uv.toml"
         settings.write_text(indexes.uv_toml() if indexes.extra else "", encoding="utf-8")
         options = (f"--config-file={settings}", "--no-progress", "--color=never")

@@ -14,13 +14,13 @@ def site_packages(folder: Path) -> list[str]:
 
 
 def keeps_its_python(folder: Path) -> bool:
-    """False for one that `uv venv` made through a link, which an older cache may hold."""
+    """False for one that goes through uv's link to a series, which an older cache may hold."""
     lines = (
         (folder / "pyvenv.cfg").read_text(encoding="utf-8", errors="surrogateescape").splitlines()
     )
     settings = dict(line.split(" = ", 1) for line in lines if " = " in line)
-    home = Path(settings["home"])
-    return "uv" not in settings or home == home.resolve()
+    installation = Path(settings["home"]).parent
+    return not (installation.is_symlink() and installation.name.startswith("cpython-"))
 
 
 def installed_versions(folder: Path) -> dict[str, str]:

@@ -59,7 +59,6 @@ class _Bisection:
             if self._pin.verdict is not Verdict.UNTESTED:
                 raise  # the pin is sound, and its neighbours cannot be listed
             return
-        self._build_neighbours(line)
         self._pin = self._run(cell)
         if self._pin.verdict is not Verdict.REPRODUCED:
             return
@@ -78,15 +77,6 @@ class _Bisection:
             environment = self._engine.environment(cell).result()
             axis = axis_for(question, environment)
             return environment, axis.line(question, environment, installer, task)
-
-    def _build_neighbours(self, line: Line) -> None:
-        """They are the first probes if the pin reproduces, and can be built while it runs."""
-        place = line.versions.index(line.pin)
-        nearby = line.versions[max(place - 1, 0) : place + 2]
-        for version in set(nearby) - {line.pin, *line.unobtainable}:
-            cell = self._moved(line, version)
-            if not cell.request.compiles_packages:
-                self._engine.build_ahead(cell)
 
     def _measure(self, cell: Cell, pin: Result) -> Result:
         """Set the rate, and return the pin's result with the further runs that show it steady."""

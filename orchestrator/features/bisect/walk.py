@@ -9,7 +9,6 @@ from orchestrator.engine.engine import Engine
 from orchestrator.engine.policy import REUSE
 from orchestrator.engine.repeats import further_runs, pooled, strongest
 from orchestrator.features.bisect.axes.axis import Line
-from orchestrator.features.bisect.lookahead import Lookahead
 from orchestrator.features.bisect.rate import Rate, measure, wavers
 from orchestrator.spec.cells import Cell
 from orchestrator.store.result import Result
@@ -38,7 +37,6 @@ class Walk:
         self._versions = [version for version in line.versions if version not in line.unobtainable]
         self._index = {version: index for index, version in enumerate(self._versions)}
         self._confirmed: set[str] = set()
-        self._lookahead = Lookahead(engine)
         pin = cell_at(line.pin)
         self._key = digest(pin.case.folder, pin.variant, pin.moves, pin.deps, line.name, line.pin)
         earlier_walk = engine.installer.cache.recall(_NOTES, self._key) or {}
@@ -109,25 +107,7 @@ class Walk:
             self._path = list(dict.fromkeys([*self._path, *wanted]))
             self._engine.installer.cache.remember(_NOTES, self._key, {"probed": self._path})
             self._show(self._search.remaining(self._known))
-            probes = {self._probe_at(version): future for version, future in pending.items()}
-            self._lookahead.wait(probes, self._certain(), self._likely())
             self._collect(pending)
-        self._lookahead.abandon()
-
-    def _certain(self) -> list[Cell]:
-        """The runs that will confirm the boundaries that cannot get any narrower."""
-        sides = (index for pair in changes(self._known) if pair[1] - pair[0] == 1 for index in pair)
-        cells = (self._confirming(self._versions[index]) for index in dict.fromkeys(sides))
-        return list(filter(None, cells))
-
-    def _likely(self) -> list[Cell]:
-        """None while every result is a stored one, so that a repeated bisect builds nothing."""
-        fresh = not all(result.reused for result in self.results.values())
-        return (
-            [self._probe_at(self._versions[index]) for index in self._search.likely(self._known)]
-            if fresh
-            else []
-        )
 
     def _confirming(self, version: str) -> Cell | None:
         """What it still takes to confirm a side of a boundary."""

@@ -1,9 +1,7 @@
 """Compiling a package's modules ahead of the first run."""
 
-import fcntl
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -27,13 +25,13 @@ PACKAGE = {
 }
 
 
-def prepare(folder, name, files=PACKAGE):
+def prepare(folder, name):
     site = folder / name
-    for path, text in files.items():
+    for path, text in PACKAGE.items():
         (site / path).parent.mkdir(parents=True, exist_ok=True)
         (site / path).write_text(text)
     subprocess.run(
-        [sys.executable, "-I", "-S", bytecode.__file__, folder / "store", site, "app"],
+        [sys.executable, "-I", "-S", bytecode.__file__, site, "app"],
         check=True,
         cwd=site,
     )
@@ -56,43 +54,8 @@ def test_what_loading_needs_is_compiled_and_nothing_is_run(tmp_path):
     site = prepare(tmp_path, "site")
     assert not (site / "ran").exists()
     assert not list(site.glob("__pycache__/unused*"))
-    assert load(site)[1] == set(PACKAGE) - {"app/optional.py", "unused.py"}
-
-
-@pytest.mark.parametrize("damaged", [False, True])
-def test_environments_share_code_and_keep_their_own_paths(tmp_path, damaged):
-    prepare(tmp_path, "first")
-    for file in (tmp_path / "store").iterdir() if damaged else ():
-        file.write_bytes(file.read_bytes()[:-9])
-    site = prepare(tmp_path, "second")
-    (compiled,) = site.glob("app/__pycache__/two.*.pyc")
-    assert (str(tmp_path / "first").encode() in compiled.read_bytes()) != damaged
-    assert load(site)[0] == str(site / "app" / "two.py")
-
-
-def test_a_file_that_another_environment_is_compiling_is_waited_for(tmp_path):
-    prepare(tmp_path, "first")
-    (kept,) = (
-        file for file in (tmp_path / "store").iterdir() if b"co_filename" in file.read_bytes()
-    )
-    code = kept.read_bytes()
-    with ThreadPoolExecutor() as pool, kept.open("wb") as unfinished:
-        fcntl.flock(unfinished, fcntl.LOCK_EX)
-        second = pool.submit(prepare, tmp_path, "second")
-        assert not wait([second], timeout=1).done
-        unfinished.write(code)
-    (compiled,) = second.result().glob("app/__pycache__/two.*.pyc")
-    assert str(tmp_path / "first").encode() in compiled.read_bytes()
-
-
-def test_a_changed_source_is_not_given_the_old_code(tmp_path):
-    prepare(tmp_path, "first")
-    assert (
-        load(
-            prepare(tmp_path, "second", PACKAGE | {"app/two.py": "def where():\n    return 'new'"})
-        )[0]
-        == "new"
-    )
+    compiled = set(PACKAGE) - {"app/optional.py", "unused.py"}
+    assert load(site) == (str(site / "app" / "two.py"), compiled)
 
 
 @pytest.mark.index
