@@ -33,13 +33,13 @@ def _compare(
         return run.seconds, json.loads(run.stdout)
 
     def logs() -> int:
-        """Every script that is run leaves one."""
+        """Every cell that is run leaves one."""
         return sum(path.is_file() for path in (folder / "search" / "logs").rglob("*"))
 
     seconds, answer = bisect("search")
     assert [each["after"] for each in answer["boundaries"]] == want
     before = logs()
-    assert before >= sum(probe["runs"] for probe in answer["probes"])
+    assert before >= sum(probe["runs"] > 0 for probe in answer["probes"])
     bisect("search")
     everything, whole = bisect("all", "--all")
     testable = sum(probe["verdict"] != "untested" for probe in whole["probes"])

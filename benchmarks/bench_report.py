@@ -17,7 +17,8 @@ SHARDS = 20
 CELLS = list(
     product((f"1.{minor}.0" for minor in range(5)), ("base", "smaller", "workaround", "smoke"))
 )
-LOG = (ROOT / "tests" / "logs" / "catalyst-0.12.0-grad-qjit-vmap.log").read_text(encoding="utf-8")
+LOGS = ROOT / "tests" / "classify" / "logs"
+LOG = (LOGS / "catalyst-0.12.0-grad-qjit-vmap.log").read_text(encoding="utf-8")
 
 
 def _results(case: int) -> Iterator[Result]:
