@@ -54,6 +54,9 @@ Inline = Annotated[
         help="Take this package's source in and cut it too, to end without the package.",
     ),
 ]
+NoWarm = Annotated[
+    bool, typer.Option("--no-warm", help="Run every candidate in a new process.")
+]
 
 
 def _default_name(cell: Cell) -> str:
@@ -88,6 +91,7 @@ def command(
     correct_with: CorrectWith = None,
     correct_as: CorrectAs = None,
     inline: Inline = None,
+    no_warm: NoWarm = False,
     max_time: options.MaxTime = None,
     jobs: options.Jobs = None,
     sandbox: options.Sandbox = False,
@@ -115,6 +119,7 @@ def command(
                 correct_with=fixed,
                 correct_as=correct_as,
                 inline=goal.inline,
+                warm=not no_warm,
                 on_program=output.save,
             )
     except Interrupted as interruption:

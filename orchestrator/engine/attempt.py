@@ -87,13 +87,7 @@ def command_of(
 def _install_exit_watch(cell: Cell, folder: Path, env: dict[str, str]) -> Sequence[str]:
     """Returns the options that load it, unless that is done through `env`."""
     watch = None if cell.suite else exit_watch_for(cell.script, cell.source, cell.language)
-    if watch is None:
-        return ()
-    folder.mkdir()
-    (folder / watch.file).write_text(watch.text, encoding="utf-8")
-    if name := watch.search_path:
-        env[name] = f"{folder}{os.pathsep}{env[name]}" if env.get(name) else str(folder)
-    return watch.options(folder)
+    return watch.install(folder, env) if watch else ()
 
 
 def launch_of(

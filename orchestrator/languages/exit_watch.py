@@ -4,9 +4,10 @@ It is a file of its own, so the script's text, line numbers and tracebacks stay 
 """
 
 import importlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from orchestrator.support.vocabulary import Language
 
@@ -32,6 +33,14 @@ class ExitWatch:
     def options(self, folder: PurePath) -> Sequence[str]:
         """What goes just ahead of the script's name."""
         return [f"{self.option}{folder / self.file}"] if self.option else []
+
+    def install(self, folder: Path, env: dict[str, str]) -> Sequence[str]:
+        """Write it to a new folder. Returns the options that load it, unless `env` now does."""
+        folder.mkdir()
+        (folder / self.file).write_text(self.text, encoding="utf-8")
+        if name := self.search_path:
+            env[name] = f"{folder}{os.pathsep}{env[name]}" if env.get(name) else str(folder)
+        return self.options(folder)
 
 
 def template_of(language: Language) -> ExitWatch | None:

@@ -56,6 +56,8 @@ def _failure(summary: Reduced) -> str | None:
 def describe(summary: Reduced, out: str, folder: Path | None = None) -> Iterator[str]:
     lines = f"{summary.lines_before:,} -> {words.plural(summary.lines_after, 'line')}"
     runs = words.plural(summary.runs, "run")
+    if summary.warm_runs:
+        runs += f" ({summary.warm_runs:,} in a warm process)"
     yield f"{summary.case}/{summary.variant}: {lines} in {runs}, written to {out}"
     yield ": ".join(filter(None, [f"still {summary.outcome}", _failure(summary)]))
     yield from caveats(summary)

@@ -27,6 +27,8 @@ class Reduced(Record):
     signature: str | None
     runs: int
     """Those of the original and of references included, and those of its controls not."""
+    warm_runs: int = 0
+    """Those of them that were in a warm process, and so only screened a cut."""
     complete: bool
     """False if the time ran out, or the command was interrupted."""
     lines_before: int

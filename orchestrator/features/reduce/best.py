@@ -1,5 +1,10 @@
-"""The smallest reproducer so far. Only a candidate that the judge accepts replaces it."""
+"""The smallest reproducer so far. Only a candidate that the judge accepts replaces it.
 
+The search goes on from a cut that has passed only a warm screen. Such cuts are confirmed together,
+by judging the last of them in new processes, and none is saved or reported until then.
+"""
+
+import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,10 +19,19 @@ from orchestrator.features.reduce.passes.trace_guided import ExecutionTrace
 from orchestrator.features.reduce.references import words_in
 from orchestrator.features.reduce.reproducer import Reproducer
 from orchestrator.features.reduce.runner import Runner
+from orchestrator.features.reduce.warm import WarmScreen, is_broken
+from orchestrator.store.result import Result
 from orchestrator.support.files import digest
 from orchestrator.syntax.program import ProgramFiles
 
 Part = TypeVar("Part", bound=Hashable)
+
+_FIRST_PATIENCE, _MOST_PATIENCE = 2, 12
+"""Cuts wait for their confirmation this many times as long as it takes. Each success raises it."""
+
+
+class StartOver(Exception):  # noqa: N818
+    """New processes have overruled the warm screen, so the best is not what a pass took it for."""
 
 
 class BestSoFar:
@@ -26,15 +40,29 @@ class BestSoFar:
         original: Reproducer,
         judge: CandidateJudge,
         runner: Runner,
+        warm: WarmScreen,
         on_better: Callable[[], None],
     ) -> None:
-        self.reproducer = original
+        self.confirmed = original
         self.failed: set[str] = set()
         """Digests of the candidates that the judge rejected."""
         self._judge = judge
         self._runner = runner
         self._on_better = on_better
         self._passed: dict[ProgramFiles, Reproducer] = {}
+        self._warm = warm
+        self._unconfirmed: list[Reproducer] = []
+        self._patience = _FIRST_PATIENCE
+        self._confirm_at = 0.0
+        self._screened_out: dict[str, Result] = {}
+        """The warm run that rejected a candidate, by the candidate's digest."""
+        self._rejected_cuts: dict[Reproducer, Result] = {}
+        """Those of them that were met as cuts of the present best."""
+
+    @property
+    def reproducer(self) -> Reproducer:
+        """The one that the search goes on from."""
+        return self._unconfirmed[-1] if self._unconfirmed else self.confirmed
 
     @property
     def program(self) -> ProgramFiles:
@@ -46,8 +74,90 @@ class BestSoFar:
         return frozenset(words_in(self.reproducer.working.source) - words_in(self.program.source))
 
     def take(self, reproducer: Reproducer) -> None:
-        self.reproducer = reproducer
+        """Keep one that the judge has accepted."""
+        if reproducer != self.reproducer:
+            self._rejected_cuts.clear()
+        self.confirmed = reproducer
+        self._unconfirmed.clear()
         self._on_better()
+
+    def _advance(self, reproducer: Reproducer) -> None:
+        if reproducer in self._judge.shown or self._judge.standard.screen:  # it was judged
+            self.take(reproducer)
+            return
+        if not self._unconfirmed:
+            self._confirm_at = time.monotonic() + self._patience * self._warm.cold_seconds
+        self._unconfirmed.append(reproducer)
+        self._rejected_cuts.clear()
+
+    def confirm(self) -> None:
+        """Judge the screened cuts. If one fails, keep those before it and raise StartOver."""
+        cuts = self._unconfirmed.copy()
+        if not cuts:
+            return
+        if all(self._hold(cuts[-1:])):
+            self._patience = min(2 * self._patience + 1, _MOST_PATIENCE)
+            self.take(cuts[-1])
+            return
+        self._patience //= 4
+        self._unconfirmed.clear()
+        self._rejected_cuts.clear()
+        good, bad = -1, len(cuts) - 1
+        while bad - good > 1:
+            middle = (good + bad) // 2
+            if all(self._hold([cuts[middle]])):
+                good = middle
+                self.take(cuts[middle])
+            else:
+                bad = middle
+        raise StartOver
+
+    def check_rejections(self) -> None:
+        """Raise StartOver if the warm screen turns out to have rejected a good cut of the best."""
+        if not self._rejected_cuts:
+            return
+        doubtful = self._warm.doubtful(self._rejected_cuts)
+        good = next((each for each in doubtful if all(self._hold([each]))), None)
+        if good is None and self._warm.still_agrees_on(self.reproducer):
+            return
+        self._warm.give_up("it has lost the bug where a new process has not")
+        self._screened_out.clear()
+        self._rejected_cuts.clear()
+        if good:
+            self.take(good)
+        raise StartOver
+
+    def _confirm_if_due(self, ahead: float = 0) -> None:
+        """`ahead` is the seconds that the next step will take."""
+        if time.monotonic() >= self._confirm_at or self._warm.seconds_left <= ahead:
+            self.confirm()
+
+    def _try(self, candidates: Sequence[Reproducer]) -> Iterator[bool]:
+        """Screen the candidates if that pays, and otherwise judge them."""
+        if candidates and self._warm.is_ready_for(self.reproducer):
+            self._confirm_if_due()
+            return self._screen(candidates)
+        if candidates:
+            self.confirm()
+        return self._hold(candidates)
+
+    def _screen(self, candidates: Sequence[Reproducer]) -> Iterator[bool]:
+        self._runner.engine.check()
+        keys = {each: digest(each) for each in candidates}
+        known = self.failed | self._screened_out.keys()
+        objections = self._warm.objections([each for each in keys if keys[each] not in known])
+        for candidate, key in keys.items():
+            objection = self._screened_out.get(key) if key in known else next(objections)
+            if key in self.failed:
+                yield False
+            elif objection is None:
+                self._passed[candidate.program] = candidate
+                yield True
+            elif is_broken(objection):
+                yield from self._hold([candidate])
+            else:
+                self._screened_out[key] = self._rejected_cuts[candidate] = objection
+                yield False
 
     def _hold(self, candidates: Sequence[Reproducer]) -> Iterator[bool]:
         self._runner.engine.check()
@@ -65,7 +175,7 @@ class BestSoFar:
             yield holds
 
     def _probe(self, programs: Sequence[ProgramFiles]) -> Iterator[bool]:
-        return self._hold([self.reproducer.with_program(each) for each in programs])
+        return self._try([self.reproducer.with_program(each) for each in programs])
 
     def cut(self, cuts: Cuts[Part, ProgramFiles]) -> Iterator[ProgramFiles]:
         """Try the cuts. Each smaller program that is accepted is kept and yielded."""
@@ -78,7 +188,7 @@ class BestSoFar:
 
         reducer = Reducer(self._probe, self._runner.engine.jobs)
         for program in reducer.cut(replace(cuts, build=build), self.program):
-            self.take(self._passed[program])
+            self._advance(self._passed[program])
             yield program
 
     def rebuild(self, alternatives: Callable[[ProgramFiles], Iterator[ProgramFiles]]) -> bool:
@@ -90,8 +200,8 @@ class BestSoFar:
             if best.workaround is not None:
                 candidate = replace(candidate, workaround=next(workarounds, program).source)
             is_worth_a_run = program != best.program and self._judge.is_worth_a_run(program)
-            if is_worth_a_run and all(self._hold([candidate])):
-                self.take(candidate)
+            if is_worth_a_run and all(self._try([candidate])):
+                self._advance(candidate)
                 return True
         return False
 
@@ -106,6 +216,7 @@ class BestSoFar:
         trace = ExecutionTrace()
         if not self._judge.is_worth_tracing(self.program):
             return trace
+        self._confirm_if_due(ahead=2 * self._warm.cold_seconds)
         runs = []
         for config in self._judge.standard.configs:
             program = config.program_of(self.reproducer)

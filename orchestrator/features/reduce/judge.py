@@ -29,7 +29,7 @@ def _failure(result: Result) -> object:
     return result.verdict, result.symptom, result.outcome
 
 
-def _is_right(witness: RunConfig, result: Result) -> bool:
+def is_right(witness: RunConfig, result: Result) -> bool:
     if witness.prints is not None:
         return (result.outcome, result.got) == (Outcome.PASS, witness.prints)
     return result.verdict is Verdict.CORRECT
@@ -71,10 +71,10 @@ class CandidateJudge:
             return "the `replace` of its reference no longer fits"
         configs, results = (self.standard.subject, *self.standard.witnesses), []
         for config in configs:
-            result = self._runner.result(self._start(replace(config, timeout=None), candidate))
+            result = self._runner.result(self.start(replace(config, timeout=None), candidate))
             if config is self.standard.subject and not self._is_same(result, candidate):
                 return f"it is then {described(result)}"
-            if config is not self.standard.subject and not _is_right(config, result):
+            if config is not self.standard.subject and not is_right(config, result):
                 return f"{result.label} is then {described(result)}"
             results.append(result)
         if not self._is_in_place(results[0]):
@@ -131,7 +131,7 @@ class CandidateJudge:
         """A costly script is slower still when traced, and one file has little dead code."""
         return self.standard.screen is None or bool(program.others)
 
-    def _start(
+    def start(
         self,
         config: RunConfig,
         candidate: Reproducer,
@@ -143,7 +143,7 @@ class CandidateJudge:
     def _run(self, candidate: Reproducer) -> _Run:
         # A new function makes a new policy, so the engine runs the same candidate again.
         collect = (lambda _: None) if self._hangs else None
-        return _Run(candidate, self._start(self.standard.subject, candidate, collect))
+        return _Run(candidate, self.start(self.standard.subject, candidate, collect))
 
     def _is_costly(self, candidate: Reproducer, screen: CostScreen) -> bool:
         if self._runner.engine.seconds_left < screen.seconds_to_confirm and self._trusts_screen:
@@ -167,6 +167,9 @@ class CandidateJudge:
         if self.standard.compared:
             return result.exit_code == self.standard.original.exit_code
         return self._is_same(result, candidate)
+
+    def is_alike(self, result: Result, candidate: Reproducer) -> bool:
+        return self._is_same(result, candidate) and self._is_in_place(result)
 
     def _is_same(self, result: Result, candidate: Reproducer) -> bool:
         original = self.standard.original
@@ -200,7 +203,7 @@ class CandidateJudge:
         again = replace(
             self.standard.subject, cell=replace(self.standard.subject.cell, trial="again")
         )
-        return self._runner.result(self._start(again, run.candidate)).got == got
+        return self._runner.result(self.start(again, run.candidate)).got == got
 
     def _loops(self, candidate: Reproducer) -> Loops:
         """A witness shows that a loop can still end, so its body may then be cut."""
@@ -209,7 +212,7 @@ class CandidateJudge:
     def _stack(self, run: _Run) -> list[Loop] | None:
         """The loops that a run is stuck in, or None if it does not fail as the original did."""
         result = self._runner.result(run.future)
-        if not (self._is_same(result, run.candidate) and self._is_in_place(result)):
+        if not self.is_alike(result, run.candidate):
             return None
         return self._loops(run.candidate).on_the_stack(result) if self._hangs else []
 
@@ -224,6 +227,6 @@ class CandidateJudge:
 
     def _is_correct(self, candidate: Reproducer) -> bool:
         return all(
-            _is_right(witness, self._runner.result(self._start(witness, candidate)))
+            is_right(witness, self._runner.result(self.start(witness, candidate)))
             for witness in self.standard.witnesses
         )

@@ -100,6 +100,7 @@ class PassManager:
             self._failed.clear()
             self._lines_at_last_run.clear()
             self._run_to_fixpoint((*_COARSE, *_FINE))
+        self._best.check_rejections()
         self._lay_out()
 
     def _run_to_fixpoint(self, passes: Sequence[Pass]) -> None:

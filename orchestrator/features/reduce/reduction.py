@@ -1,12 +1,13 @@
 """One reduction from start to end: confirm the original, cut it, then drop its packages."""
 
+import contextlib
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.engine.engine import Engine, check_locks
 from orchestrator.features.reduce import packages
-from orchestrator.features.reduce.best import BestSoFar
+from orchestrator.features.reduce.best import BestSoFar, StartOver
 from orchestrator.features.reduce.checkpoint import SavedState
 from orchestrator.features.reduce.goal import Goal
 from orchestrator.features.reduce.inlining.inliner import inliner_of
@@ -15,6 +16,7 @@ from orchestrator.features.reduce.judge import CandidateJudge
 from orchestrator.features.reduce.pass_manager import PassManager
 from orchestrator.features.reduce.reproducer import Reproducer
 from orchestrator.features.reduce.runner import Runner
+from orchestrator.features.reduce.warm import WarmScreen
 from orchestrator.spec.cells import Cell
 from orchestrator.store.reduction import Reduced
 from orchestrator.store.result import Result
@@ -33,6 +35,7 @@ def reduce(
     correct_with: Mapping[str, str] | None = None,
     correct_as: str | None = None,
     inline: Sequence[str] = (),
+    warm: bool = True,
     on_program: Callable[[ProgramFiles, int], None] = lambda *_: None,
 ) -> Reduced:
     """Cut a cell's program and packages while it fails alike. Ctrl-C raises Interrupted.
@@ -40,13 +43,14 @@ def reduce(
     Each cut must still be correct under the cell's references, with the moves `correct_with`, and
     in the variant `correct_as`. The packages `inline` become part of the program. `on_program` is
     given each better program and the runs so far. At the engine's deadline, the best so far is
-    returned. A reduction that was stopped goes on where it was.
+    returned. A reduction that was stopped goes on where it was. Without `warm`, every run is in a
+    new process.
     """
     cell.require_a_script("reduce")
     goal = Goal.of(cell, correct_with, correct_as, inline)
     with tempfile.TemporaryDirectory(prefix="repro-", ignore_cleanup_errors=True) as scratch:
         runner = Runner(engine, cell, goal.original, goal.references, Path(scratch))
-        reduction = _Reduction(goal, runner, on_program)
+        reduction = _Reduction(goal, runner, on_program, warm=warm)
         try:
             reduction.run()
         except TimeIsUp:
@@ -76,7 +80,7 @@ class _Reduction:
     """One reduction's state. `summary` works once the original has been seen to fail."""
 
     def __init__(
-        self, goal: Goal, runner: Runner, report: Callable[[ProgramFiles, int], None]
+        self, goal: Goal, runner: Runner, report: Callable[[ProgramFiles, int], None], *, warm: bool
     ) -> None:
         self._goal = goal
         self._runner = runner
@@ -85,7 +89,8 @@ class _Reduction:
         self._checkpoint = goal.checkpoint(self._engine.installer.cache)
         self._inliner = inliner_of(goal.cell.language)
         self._judge = CandidateJudge(runner, goal, self._inliner)
-        self._best = BestSoFar(goal.original, self._judge, runner, self.save)
+        self._warm = WarmScreen(runner, self._judge, is_allowed=warm)
+        self._best = BestSoFar(goal.original, self._judge, runner, self._warm, self.save)
         self._inlining = Inlining(goal, self._best, self._judge, runner)
         self._reported: ProgramFiles | None = None
         self._screened: list[Reproducer] = []
@@ -94,7 +99,7 @@ class _Reduction:
         self.has_begun = False
 
     def save(self) -> None:
-        best = self._best.reproducer
+        best = self._best.confirmed
         if not self._judge.is_confirmed(best) and best not in self._screened:
             self._screened.append(best)
         self._checkpoint.save(SavedState(best, frozenset(self._best.failed)))
@@ -131,13 +136,13 @@ class _Reduction:
         """Resume from the saved state, if any. It is run again, as the machine may have changed."""
         if saved and saved.best != self._goal.original:
             # It is taken before it is checked, so that a stop now does not save the original.
-            self._best.reproducer = saved.best
+            self._best.confirmed = saved.best
             self.has_begun = True
             self._best.failed.update(saved.failed)
             self.save()
             if objection := self._judge.objection(saved.best):
                 self._engine.observer.note(f"starting anew: the earlier result fails; {objection}")
-                self._best.reproducer = self._goal.original
+                self._best.confirmed = self._goal.original
                 self._best.failed.clear()
             else:
                 self._engine.observer.note("resuming the reduction that was stopped")
@@ -145,7 +150,7 @@ class _Reduction:
         self.save()
 
     def _cut(self, order: Sequence[str], original: Result) -> None:
-        with self._engine.task(self._goal.cell.label) as task:
+        with self._engine.task(self._goal.cell.label) as task, contextlib.closing(self._warm):
             signature = original.signature or ""
             standard = self._judge.standard
             search = PassManager(
@@ -161,13 +166,20 @@ class _Reduction:
                 # A package can leave the environment only after all that need it have.
                 for effort in (search.run_coarse, search.run_all):
                     if self._inlining.users_of(key):
-                        effort()
+                        self._until_confirmed(effort)
                         self._drop_packages()
                 if self._inlining.inline(key, order, task):
                     search.keeps_values = standard.keeps_values
-                    search.run_coarse()
-            search.run_all()
+                    self._until_confirmed(search.run_coarse)
+            self._until_confirmed(search.run_all)
         self._drop_packages()
+
+    def _until_confirmed(self, effort: Callable[[], None]) -> None:
+        while True:
+            with contextlib.suppress(StartOver):
+                effort()
+                self._best.confirm()
+                return
 
     def _drop_packages(self) -> None:
         self._best.drop_packages(self._inlining.unimported())
@@ -175,7 +187,7 @@ class _Reduction:
     def summary(self) -> Reduced:
         original = self._judge.standard.original
         assert original is not None
-        best = self._best.reproducer
+        best = self._best.confirmed
         program = best.credited(best.program)
         versions = {pin.name: redact(_version_in(original, pin)) for _, pin in best.packages}
         asked_for = [pin.name for _, pin in packages.named(self._goal.cell.request)]
@@ -188,6 +200,7 @@ class _Reduction:
             outcome=original.outcome,
             signature=original.signature,
             runs=self._runner.runs,
+            warm_runs=self._warm.runs,
             complete=self._complete,
             lines_before=self._goal.original.program.lines + best.lines_taken,
             lines_after=program.lines,

@@ -14,6 +14,7 @@ from orchestrator.envs.environment import Environment
 from orchestrator.features.reduce.packages import request_for
 from orchestrator.features.reduce.references import CaseReference
 from orchestrator.features.reduce.reproducer import Reproducer
+from orchestrator.process.runner import Launcher, run
 from orchestrator.spec.cells import Cell, Reference
 from orchestrator.store.result import Result
 from orchestrator.support.files import digest
@@ -39,6 +40,10 @@ class RunConfig:
     """Set if the cell is one of the case's own references."""
     prints: str | None = None
     """What a witness prints, where the case quotes only the wrong output."""
+    launcher: Launcher = run
+    seconds: float = 0
+    cpu_seconds: float = 0
+    """Both are of the run that set the time limit."""
 
     def alone(self) -> "RunConfig":
         """The same cell, which the engine will not compare with a reference."""
@@ -51,6 +56,7 @@ class RunConfig:
 
     def limit_time(self, result: Result, *, inlined: bool = False) -> None:
         """Set the time limit from a run, so that an endless loop costs less than the timeout."""
+        self.seconds, self.cpu_seconds = result.seconds, result.cpu_seconds or 0
         if result.outcome is not Outcome.TIMEOUT and self.cell.repeat == 1:
             least = _LEAST_WHEN_INLINED if inlined else _LEAST_TIMEOUT
             enough = max(least, _SLOWER * result.seconds)
@@ -118,7 +124,7 @@ class Runner:
             timeout=config.timeout or config.cell.timeout,
             controls=(),
         )
-        policy = replace(DISCARD, collect=collect)
+        policy = replace(DISCARD, collect=collect, launcher=config.launcher)
         if program.others == self._original.program.others:
             return self.engine.submit(self._with_references(cell, reproducer), policy)
         # The engine takes a script's other files from its case's folder, so it is given a copy.
