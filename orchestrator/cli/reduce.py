@@ -54,9 +54,7 @@ Inline = Annotated[
         help="Take this package's source in and cut it too, to end without the package.",
     ),
 ]
-NoWarm = Annotated[
-    bool, typer.Option("--no-warm", help="Run every candidate in a new process.")
-]
+NoWarm = Annotated[bool, typer.Option("--no-warm", help="Run every candidate in a new process.")]
 
 
 def _default_name(cell: Cell) -> str:

@@ -45,7 +45,7 @@ def warm(tmp_path, language=Language.PYTHON, program=None, backend="none", memor
     program, backend = str(program or own_python()[0]), BACKENDS[backend]()
 
     def run(text, timeout=600, cancel=None, **files):
-        scratch = tmp_path / f"run-{len(os.listdir(tmp_path))}"
+        scratch = tmp_path / f"run-{len(list(tmp_path.iterdir()))}"
         folder = scratch / "case"
         folder.mkdir(parents=True)
         (scratch / "home").mkdir()

@@ -30,7 +30,7 @@ _FIRST_PATIENCE, _MOST_PATIENCE = 2, 12
 """Cuts wait for their confirmation this many times as long as it takes. Each success raises it."""
 
 
-class StartOver(Exception):  # noqa: N818
+class StartOver(Exception):
     """New processes have overruled the warm screen, so the best is not what a pass took it for."""
 
 

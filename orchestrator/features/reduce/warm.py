@@ -42,7 +42,9 @@ class WarmScreen:
     @property
     def cold_seconds(self) -> float:
         """What it takes to judge a good candidate in new processes."""
-        return sum(each.seconds or self._standard.subject.seconds for each in self._standard.configs)
+        return sum(
+            each.seconds or self._standard.subject.seconds for each in self._standard.configs
+        )
 
     @property
     def seconds_left(self) -> float:

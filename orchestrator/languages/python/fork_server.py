@@ -9,16 +9,15 @@ import contextlib
 import importlib
 import os
 import sys
+from pathlib import Path
 
 
-def preload(file: str, folder: str, seen: "set[str]") -> None:
+def preload(file: Path, folder: Path, seen: "set[Path]") -> None:
     """Make the imports at the top of a file. Any other statement could change what they do."""
     seen.add(file)
-    with open(file, "rb") as source:
-        statements = ast.parse(source.read()).body
-    for node in statements:
+    for node in ast.parse(file.read_bytes()).body:
         if isinstance(node, ast.Import):
-            imports: "list[tuple[str, list[str]]]" = [(each.name, []) for each in node.names]
+            imports: list[tuple[str, list[str]]] = [(each.name, []) for each in node.names]
         elif isinstance(node, ast.ImportFrom):
             members = [each.name for each in node.names]
             imports = [] if node.level else [(str(node.module), members)]
@@ -31,9 +30,9 @@ def preload(file: str, folder: str, seen: "set[str]") -> None:
                 load(name, members, folder, seen)
 
 
-def load(name: str, members: "list[str]", folder: str, seen: "set[str]") -> None:
-    local = os.path.join(folder, name.partition(".")[0])
-    files = list(filter(os.path.isfile, (local + ".py", os.path.join(local, "__init__.py"))))
+def load(name: str, members: "list[str]", folder: Path, seen: "set[Path]") -> None:
+    top = name.partition(".")[0]
+    files = list(filter(Path.is_file, (folder / top / "__init__.py", folder / f"{top}.py")))
     if not files:
         __import__(name, fromlist=members)
     elif files[0] not in seen:
@@ -42,8 +41,9 @@ def load(name: str, members: "list[str]", folder: str, seen: "set[str]") -> None
 
 def serve(channel: int) -> None:
     """Returns only in a child."""
-    folder = os.getcwd()
-    preload(sys.argv[0], os.path.dirname(sys.argv[0]), set())
+    folder, script = Path.cwd(), Path(sys.argv[0])
+    with contextlib.suppress(SyntaxError):  # a candidate's, which its run will report
+        preload(script, script.parent, set())
     while os.read(channel, 1):
         os.write(channel, b"0\n")
         os.read(channel, 1)

@@ -115,7 +115,8 @@ class _Session:
     def _hear(self, stream: Stream, data: bytes) -> None:
         while not self._stop.is_set():
             with contextlib.suppress(Full):
-                return self._output.put((stream, data), timeout=_TICK)
+                self._output.put((stream, data), timeout=_TICK)
+                return
 
     def run(self, launch: Launch, sink: Sink, cancel: threading.Event, patience: float) -> RawRun:
         assert launch.timeout
