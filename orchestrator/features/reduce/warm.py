@@ -83,7 +83,9 @@ class WarmScreen:
         fork_server = fork_server_of(configs[0].cell.language)
         if fork_server is None:
             return
-        self._launchers = [WarmLauncher(fork_server, each.cell.timeout) for each in configs]
+        self._launchers = [
+            WarmLauncher(fork_server, each.timeout or each.cell.timeout) for each in configs
+        ]
         with self._runner.engine.task(configs[0].cell.label) as task:
             task.say("warming up")
             result = self._try(best) and self._try(best)

@@ -21,7 +21,10 @@ function answer(number)
     ccall(:write, Cssize_t, (Cint, Ptr{UInt8}, Csize_t), channel, line, sizeof(line))
 end
 
+# An extension comes with its triggers. Asking for one ahead of them would wait for ever.
 function note_package(id)
+    entry = something(pathof(Base.root_module(id)), "")
+    basename(dirname(entry)) == "src" || return
     open(file -> println(file, id.uuid, " ", id.name), loaded, "a")
 end
 
