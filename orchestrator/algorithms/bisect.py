@@ -16,7 +16,9 @@ Label = Hashable
 Equal labels mean no change, and None means that the version could not be tested.
 """
 
-_FIRST_STRIDES = (1, 4)
+LONG_STRIDES = (1, 4)
+SHORT_STRIDES = (1, 2, 4, 16)
+"""For a bug from a report, which has mostly come within a release or two of it."""
 _GROWTH = 8
 """With strides that only doubled, a side without any boundary would cost as much as a side with
 one."""
@@ -37,6 +39,7 @@ class BoundarySearch:
     """
     cheap: frozenset[int] = frozenset()
     """Positions that cost little, and are preferred where they split a gap nearly as well."""
+    first_strides: Sequence[int] = LONG_STRIDES
 
     def wanted(self, known: Mapping[int, Label]) -> list[int]:
         """The probes that are needed now.
@@ -67,7 +70,9 @@ class BoundarySearch:
         span = _span(self.pin, end)
         if not self.outward or any(known.get(i) == self.correct for i in span):
             return []
-        offsets = list(_FIRST_STRIDES)
+        if known.get(end) == known[self.pin]:
+            return []
+        offsets = list(self.first_strides)
         while offsets[-1] < len(span):
             offsets.append(offsets[-1] * _GROWTH)
         last = len(span) - 1

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from orchestrator.algorithms.ancestry import Ancestry
-from orchestrator.algorithms.bisect import BoundarySearch, Label
+from orchestrator.algorithms.bisect import LONG_STRIDES, SHORT_STRIDES, BoundarySearch, Label
 
 Known = Mapping[int, Label]
 
 
 @dataclass(frozen=True)
 class BranchSearch:
-    """The fields after `ancestry` are those of `BoundarySearch`."""
+    """The fields from `pin` to `cheap` are those of `BoundarySearch`."""
 
     ancestry: Ancestry
     pin: int
@@ -24,6 +24,8 @@ class BranchSearch:
     outward: bool = True
     earlier: Sequence[int] = ()
     cheap: frozenset[int] = frozenset()
+    brief: bool = False
+    """Starts with short strides, and leaves out the branches that have failures all around them."""
 
     @cached_property
     def _lineages(self) -> list[list[int]]:
@@ -69,7 +71,8 @@ class BranchSearch:
         below = max((each for each in tested if each < tip), default=None)
         above = min((each for each in tested if each > tip), default=None)
         around = (self.ancestry.nearest(tip, tested), below, above)
-        return any(known[each] != self.correct for each in around if each is not None)
+        are_correct = {known[each] == self.correct for each in around if each is not None}
+        return False in are_correct and (True in are_correct or not self.brief)
 
     def _along(self, lineage: list[int], start: int, known: Known, *, outward: bool) -> list[int]:
         places = self._row(lineage, start, outward=outward).wanted(_placed(lineage, known))
@@ -79,7 +82,9 @@ class BranchSearch:
         places = {position: place for place, position in enumerate(lineage)}
         earlier = [places[each] for each in self.earlier if each in places]
         cheap = frozenset(places[each] for each in self.cheap if each in places)
-        return BoundarySearch(len(lineage), places[start], self.correct, outward, earlier, cheap)
+        strides = SHORT_STRIDES if self.brief else LONG_STRIDES
+        size, pin = len(lineage), places[start]
+        return BoundarySearch(size, pin, self.correct, outward, earlier, cheap, strides)
 
 
 def _placed(lineage: list[int], known: Known) -> dict[int, Label]:

@@ -12,8 +12,8 @@ from orchestrator.features.triage.triage import DEFAULT_TIME, TriageOptions, tri
 from orchestrator.report import terminal
 from orchestrator.report import triage as sentences
 from orchestrator.report.html import html
-from orchestrator.report.progress import TriageProgress
 from orchestrator.report.reply import reply
+from orchestrator.report.triage_progress import TriageProgress
 from orchestrator.report.words import one_line, safe_to_show
 from orchestrator.store.merge import of_triage
 from orchestrator.store.triage import Stage, Status, TriageFile

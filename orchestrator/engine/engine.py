@@ -255,6 +255,12 @@ class Engine:
         pool = self._compiling_builders if cell.request.compiles_packages else self._builders
         return self._builds.get(build_of(cell), lambda: self._prepare(cell), pool, until)
 
+    def build_ahead(self, cell: Cell) -> None:
+        """Build an environment that will be needed later, and wait. It may be pruned until then."""
+        done = Future[None]()
+        done.set_result(None)
+        self.first_done([self.environment(cell, until=done)])
+
     def _ready_to_run(self, reference: Cell) -> tuple[Cell, Environment]:
         return self.precautions.for_cell(reference), self.result(self.environment(reference))
 

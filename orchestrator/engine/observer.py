@@ -1,6 +1,11 @@
 """How the engine tells someone what it is doing. The methods are called from any thread."""
 
+from typing import TYPE_CHECKING
+
 from orchestrator.store.result import Result
+
+if TYPE_CHECKING:  # a plain run does not load it
+    from orchestrator.store.triage import TriageFile
 
 
 class Observer:
@@ -14,6 +19,9 @@ class Observer:
 
     def finished(self, result: Result) -> None:
         """A cell has its result."""
+
+    def found(self, so_far: "TriageFile") -> None:
+        """A stage of a triage has ended."""
 
     def note(self, message: str) -> None:
         """Something that the user should know."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 from rich.filesize import decimal
 
@@ -13,7 +14,7 @@ from orchestrator.languages.side import Side
 from orchestrator.support.errors import EnvError
 from orchestrator.support.vocabulary import Cause, Language
 from orchestrator.versions.pins import Pin
-from orchestrator.versions.releases import nearest
+from orchestrator.versions.releases import minor_of, nearest
 from orchestrator.versions.sources import GitRef, Source, Unpublished, parse_source
 
 PLATFORM = f"{sys.platform}-{platform.machine()}"
@@ -89,6 +90,14 @@ class Release:
     yanked: bool = False
     built_for: frozenset[str] = frozenset()
     """The runtime's series for which it is published ready-built, on this platform."""
+    has_source: bool = True
+    needs: SpecifierSet = field(default_factory=SpecifierSet)
+    """The runtime's versions that it says it runs on."""
+
+    def fits(self, runtime: str) -> bool:
+        """False if its metadata shows that it cannot be installed for a version of the runtime."""
+        is_offered = self.has_source or minor_of(runtime) in self.built_for
+        return is_offered and self.needs.contains(Version(runtime).base_version)
 
     @property
     def final(self) -> bool:

@@ -18,7 +18,7 @@ _LATEST = 8
 """How many verdicts stay in view on a terminal, until the table takes their place."""
 
 
-def _brief(text: str) -> str:
+def brief(text: str) -> str:
     """Commits as people quote them. That also drops a URL's credentials."""
     return re.sub(r"git\+\S+@([^\s,#\]]+)[^\s,\]]*", lambda found: f"git@{short(found[1])}", text)
 
@@ -57,7 +57,7 @@ class Progress(Observer):
     def _render(self) -> Group:
         now = time.monotonic()
         lines = [
-            f"{now - since:5.0f} s  {_brief(subject)}: {doing}"
+            f"{now - since:5.0f} s  {brief(subject)}: {doing}"
             for subject, (doing, since) in self._active.copy().items()
         ]
         if self._total:
@@ -94,14 +94,14 @@ class Progress(Observer):
 
     def _log(self, subject: str, doing: str) -> None:
         if not self._live:
-            say(self._console, words.one_line(f"... {_brief(subject)}: {doing}"))
+            say(self._console, words.one_line(f"... {brief(subject)}: {doing}"))
 
     def finished(self, result: Result) -> None:
         with self._guard:
             self._done += 1
             count = f"[{self._done}/{self._total}] " if self._total else ""
         verdict = f"{words.standing(result)}, {words.what_happened(result)}"
-        line = f"{count}{_brief(result.label)}: {verdict}"
+        line = f"{count}{brief(result.label)}: {verdict}"
         if result.reused:
             line += " (reused)"
         if self._live and self._total:
@@ -116,18 +116,3 @@ class Progress(Observer):
 class ProbeProgress(Progress):
     def finished(self, result: Result) -> None:
         super().finished(result.as_probe())
-
-
-class TriageProgress(Progress):
-    """A verdict would mislead, while it is still open what the case declares."""
-
-    def finished(self, result: Result) -> None:
-        happened = ": ".join(filter(None, (words.what_happened(result), result.signature)))
-        line = f"    {words.pinned(result)}: {happened}" + (" (reused)" if result.reused else "")
-        say(self._console, words.one_line(_brief(line)), "dim")
-
-    def running(self, subject: str, number: int, total: int) -> None:
-        self._begin(subject, "running")
-
-    def note(self, message: str) -> None:
-        say(self._console, words.one_line(message))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from orchestrator.report import conclusion, diagnosis, suites
 from orchestrator.report.reduction import caveats
 from orchestrator.report.words import comparison, named
-from orchestrator.store.bisection import BisectFile, Boundary, Change
+from orchestrator.store.bisection import BisectFile, Change
 from orchestrator.store.findings import (
     NOT_CHECKED,
     code,
@@ -21,8 +21,7 @@ from orchestrator.store.result import Result
 from orchestrator.store.triage import Culprit, Status, TriageFile
 from orchestrator.support.vocabulary import Cause, Outcome, Verdict
 from orchestrator.versions.dates import DATE
-from orchestrator.versions.names import version_of
-from orchestrator.versions.releases import parse_version, short
+from orchestrator.versions.releases import short
 
 HEADLINES = {
     Status.REPRODUCED: "Reproduced",
@@ -126,43 +125,46 @@ def evidence(answer: TriageFile) -> str:
     return comparison(result).replace("`", "") or failure
 
 
-def _caps(answer: TriageFile) -> list[Boundary]:
-    return [each for file in answer.bisect or () for each in file.of_kind(Change.CAPPED)]
-
-
-def _is_held_back(answer: TriageFile, latest: Result) -> bool:
-    """Whether the newest releases get a dependency from before its bug."""
-    bad = {each.capped: each.also_changed[each.capped][0] for each in _caps(answer) if each.capped}
-    if answer.culprit and answer.culprit.dependency:
-        bad[answer.culprit.package] = answer.culprit.first_bad
-    pairs = (
-        (parse_version(version_of(name, latest.versions) or ""), parse_version(version or ""))
-        for name, version in bad.items()
+def _of_a_build(answer: TriageFile, latest: Result) -> str:
+    with_it = (
+        f"With the build of {listed(list(answer.build))} ({_where(latest, answer.culprit)}) it"
     )
-    return any(have < first_bad for have, first_bad in pairs if have and first_bad)
+    if latest.verdict is Verdict.UNTESTED:
+        return f"{with_it} could not be tested: {code(latest.detail or '')}"
+    if latest.verdict is Verdict.REPRODUCED:
+        return f"{with_it} is still there."
+    if latest.verdict is Verdict.CORRECT and latest.checked:
+        return f"{with_it} is gone."
+    return f"{with_it} {_in_its_place(latest)}"
 
 
-def _of_latest(answer: TriageFile, latest: Result) -> str:
+def _in_its_place(latest: Result) -> str:
+    """What a version without the bug does, where that is not known to be right."""
+    if latest.verdict is Verdict.CORRECT:
+        return f"no longer fails; {NOT_CHECKED}."
+    if prints_something_else(latest):
+        return f"{comparison(latest)}. Is that right?"
+    if latest.outcome is Outcome.WRONG_RESULT:
+        return f"is wrong in another way: {comparison(latest)}."
+    return f"fails in another way: {quoted(latest)}"
+
+
+def of_latest(answer: TriageFile, latest: Result) -> str:
+    if answer.build:
+        return _of_a_build(answer, latest)
     pin, newest = answer.result, _where(latest, answer.culprit)
     if latest.verdict is Verdict.UNTESTED:
         return f"The newest releases could not be tested together: {code(latest.detail or '')}"
     if latest.verdict is Verdict.REPRODUCED:
         if pin and newest == _where(pin, answer.culprit):
             return "Those are the newest releases."
-        together = " that go together" if _caps(answer) else ""
+        together = " that go together" if answer.caps else ""
         return f"It is still there with the newest releases{together}: {newest}."
-    with_them = f"With the newest releases ({newest}) it"
-    if latest.verdict is Verdict.CORRECT:
-        if _is_held_back(answer, latest):
-            return f"The newest releases ({newest}) avoid it, since they keep the older dependency."
-        if latest.checked:
-            return f"It is gone with the newest releases: {newest}."
-        return f"{with_them} no longer fails; {NOT_CHECKED}."
-    if prints_something_else(latest):
-        return f"{with_them} {comparison(latest)}. Is that right?"
-    if latest.outcome is Outcome.WRONG_RESULT:
-        return f"{with_them} is wrong in another way: {comparison(latest)}."
-    return f"{with_them} fails in another way: {quoted(latest)}"
+    if latest.verdict is Verdict.CORRECT and answer.is_held_back:
+        return f"The newest releases ({newest}) avoid it, since they keep the older dependency."
+    if latest.verdict is Verdict.CORRECT and latest.checked:
+        return f"It is gone with the newest releases: {newest}."
+    return f"With the newest releases ({newest}) it {_in_its_place(latest)}"
 
 
 def _of_other_readings(answer: TriageFile) -> Iterator[str]:
@@ -194,7 +196,8 @@ def _course(answer: TriageFile) -> Iterator[str]:
         yield from map(conclusion.came, introducing[-1:] or finished[:1])
     of_versions = [each for each in finished if each.over != DATE]
     ending = [each for each in of_versions if each.has_an_end]
-    yield from (conclusion.went(each, answer.latest) for each in ending or of_versions[:1])
+    newest = None if answer.build else answer.latest
+    yield from (conclusion.went(each, newest) for each in ending or of_versions[:1])
     yield from (sentence for each in finished for sentence in conclusion.other_commits(each))
     for each in bisects:
         if each.interrupted or not (each.timeline or finished):
@@ -217,7 +220,7 @@ def findings(answer: TriageFile) -> Iterator[str]:
     yield from _course(answer)
     asked = list(dict.fromkeys(question for each in bisects for question in each.questions))
     if answer.latest and not (asked and prints_something_else(answer.latest)):
-        yield _of_latest(answer, answer.latest)
+        yield of_latest(answer, answer.latest)
     yield from asked
     if answer.diagnosis and answer.diagnosis.found_anything:
         yield from (each.replace("`", "") for each in diagnosis.leads(answer.diagnosis))

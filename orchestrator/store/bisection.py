@@ -93,7 +93,7 @@ class Stretch(Record):
     signature: str | None = None
     versions: tuple[str, ...] = ()
     unobtainable: tuple[str, ...] = ()
-    """Releases that no source offers."""
+    """Releases that no source offers, or none for the pin's runtime."""
 
 
 def position_of(probe: Result, over: str) -> str:

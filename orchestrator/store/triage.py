@@ -2,13 +2,15 @@
 
 from pydantic import Field
 
-from orchestrator.store.bisection import BisectFile
+from orchestrator.store.bisection import BisectFile, Boundary, Change
 from orchestrator.store.diagnosis import Diagnosis
 from orchestrator.store.model_use import ModelUse
 from orchestrator.store.reduction import Reduced
 from orchestrator.store.result import Record, Result
 from orchestrator.store.results_file import FORMAT
 from orchestrator.support.vocabulary import Exit, Language, Outcome, Verdict, Word
+from orchestrator.versions.names import version_of
+from orchestrator.versions.releases import parse_version
 
 REPLY_MARK = "This reply was written by repro triage"
 """In the last line of every reply, so that a later triage does not take it for the reporter's."""
@@ -120,8 +122,29 @@ class TriageFile(Record):
     runs: int = 0
     """How many the search for the bug made or reused, that of the written case included."""
     interrupted: bool = False
+    out_of_time: bool = False
+    """Whether more time could have given more of an answer."""
+    build: dict[str, str] = Field(default_factory=dict)
+    """What `latest` was run with in place of the newest releases, as a sweep's `--with` gave it."""
     model: ModelUse | None = None
     """None unless one was named."""
+
+    @property
+    def caps(self) -> list[Boundary]:
+        return [each for file in self.bisect or () for each in file.of_kind(Change.CAPPED)]
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether the newest releases get a dependency from before its bug."""
+        bad = {each.capped: each.also_changed[each.capped][0] for each in self.caps if each.capped}
+        if self.culprit and self.culprit.dependency:
+            bad[self.culprit.package] = self.culprit.first_bad
+        newest = self.latest.versions if self.latest else {}
+        pairs = (
+            (parse_version(version_of(name, newest) or ""), parse_version(version or ""))
+            for name, version in bad.items()
+        )
+        return any(have < first_bad for have, first_bad in pairs if have and first_bad)
 
     @property
     def exit_code(self) -> Exit:

@@ -56,7 +56,7 @@ class World:
         return contextlib.nullcontext(Task())
 
     def environment(self, cell):
-        versions = {self.over: self.pin}
+        versions = {"python": "3.11.7", self.over: self.pin}
         part = SimpleNamespace(language=Language.PYTHON, versions=versions, resolution=Resolution())
         return done(SimpleNamespace(parts=[part], part=lambda _: part, versions=versions))
 

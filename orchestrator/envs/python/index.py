@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import requests
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import platform_tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
@@ -110,6 +111,15 @@ def _pythons(files: Sequence[DistributionPackage]) -> frozenset[str]:
     return frozenset(f"3.{minor}" for minor in minors)
 
 
+def _needs(files: Sequence[DistributionPackage]) -> SpecifierSet:
+    """The lower bounds on Python, if all files have the same. uv ignores the upper ones too."""
+    said = {file.requires_python or "" for file in files}
+    with contextlib.suppress(InvalidSpecifier):
+        bounds = SpecifierSet(said.pop() if len(said) == 1 else "")
+        return SpecifierSet(",".join(str(each) for each in bounds if each.operator in (">=", ">")))
+    return SpecifierSet()
+
+
 def list_releases(name: str, indexes: Indexes, task: Task) -> dict[Version, Listed]:
     by_version: dict[Version, list[DistributionPackage]] = {}
     for file in all_files(name, indexes, task):
@@ -117,7 +127,13 @@ def list_releases(name: str, indexes: Indexes, task: Task) -> dict[Version, List
             by_version.setdefault(version, []).append(file)
     return {
         version: Listed(
-            Release(str(version), all(file.is_yanked for file in files), _pythons(files)),
+            Release(
+                str(version),
+                all(file.is_yanked for file in files),
+                _pythons(files),
+                any(file.package_type == "sdist" for file in files),
+                _needs(files),
+            ),
             min(
                 (
                     file.upload_time.astimezone(timezone.utc).date()

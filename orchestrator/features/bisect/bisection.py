@@ -26,6 +26,7 @@ from orchestrator.store.result import Result
 from orchestrator.support.errors import Cancelled, EnvError, Interrupted, ReproError, TimeIsUp
 from orchestrator.support.vocabulary import Cause, Deps, Verdict
 from orchestrator.versions.dates import DATE, today
+from orchestrator.versions.names import version_of
 from orchestrator.versions.releases import short
 from orchestrator.versions.sources import GitRef
 
@@ -50,6 +51,31 @@ def bisect(engine: Engine, question: Question, *, tolerant: bool = False) -> Bis
     return bisection.answer()
 
 
+def build_first_probe(engine: Engine, question: Question) -> None:
+    """Build the environment of the version before the pin, which a search goes to first."""
+    _, line = _locate(engine, question)
+    before = line.ancestry.parents[line.versions.index(line.pin)]
+    if before is not None and line.versions[before] not in line.unobtainable:
+        engine.build_ahead(question.cell(line.move_to(line.versions[before])))
+
+
+def _locate(engine: Engine, question: Question) -> tuple[Environment, Line]:
+    with engine.task(question.over) as task:
+        axis_for(question, None).check(question, engine.installer, task)
+        environment = engine.result(engine.environment(question.cell()))
+        axis = axis_for(question, environment)
+        return environment, axis.line(question, environment, engine.installer, task)
+
+
+def _shown_by(newest: Result | None, line: Line) -> dict[str, Result]:
+    """A hit stands for a probe of the last release. A miss may be the other packages' doing."""
+    last = line.versions[-1]
+    if newest is None or newest.builds or newest.commits or last in line.unobtainable:
+        return {}
+    is_a_hit = newest.verdict is Verdict.REPRODUCED
+    return {last: newest} if is_a_hit and version_of(line.name, newest.versions) == last else {}
+
+
 class _Bisection:
     """`answer` may be asked for at any time."""
 
@@ -69,7 +95,7 @@ class _Bisection:
         self._question.check()
         check_locks([cell])
         try:
-            environment, line = self._locate(cell)
+            environment, line = _locate(self._engine, self._question)
         except EnvError:
             self._pin = self._run(cell)
             if self._pin.verdict is not Verdict.UNTESTED:
@@ -93,16 +119,8 @@ class _Bisection:
             if was_correct and self._question.brief:
                 limits = replace(self._question.limits, low=line.pin)
                 self._question = replace(self._question, limits=limits)
-                _, line = self._locate(cell)
+                _, line = _locate(self._engine, self._question)
         self._search(line, pin)
-
-    def _locate(self, cell: Cell) -> tuple[Environment, Line]:
-        question, installer = self._question, self._engine.installer
-        with self._engine.task(question.over) as task:
-            axis_for(question, None).check(question, installer, task)
-            environment = self._engine.result(self._engine.environment(cell))
-            axis = axis_for(question, environment)
-            return environment, axis.line(question, environment, installer, task)
 
     def _run(self, cell: Cell) -> Result:
         return self._engine.run_one(cell, self._policy)
@@ -115,7 +133,7 @@ class _Bisection:
 
         self._notes += line.notes
         walk = self._walk(line, cell_at)
-        walk.results[line.pin] = pin
+        walk.results |= {**_shown_by(question.newest, line), line.pin: pin}
         if question.everything:
             walk.probe(version for version in line.versions if version not in line.unobtainable)
         walk.search()
@@ -142,8 +160,18 @@ class _Bisection:
         return cell
 
     def _walk(self, line: Line, cell_at: Callable[[str], Cell]) -> Walk:
-        self._walks.append(Walk(self._engine, self._policy, line, cell_at, self._rate))
-        return self._walks[-1]
+        newest = self._question.newest
+        walk = Walk(
+            self._engine,
+            self._policy,
+            line,
+            cell_at,
+            self._rate,
+            brief=self._question.brief and not self._walks,
+            to_the_fix=newest is not None and newest.verdict is Verdict.CORRECT,
+        )
+        self._walks.append(walk)
+        return walk
 
     def _check(self, cell: Cell) -> Result:
         self._checks.append(self._run(replace(cell, repeat=self._rate.per_probe)))

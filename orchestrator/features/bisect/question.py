@@ -10,6 +10,7 @@ from orchestrator.features.bisect.repository import parse_repo
 from orchestrator.spec.case import Case
 from orchestrator.spec.cells import Cell, make_cell
 from orchestrator.spec.models import BASE
+from orchestrator.store.result import Result
 from orchestrator.support.errors import UsageError
 from orchestrator.support.text import redact
 from orchestrator.support.vocabulary import Deps
@@ -31,7 +32,13 @@ class Question:
     fresh: bool = False
     """No stored result stands in for a run."""
     brief: bool = False
-    """Older releases are left out if the pin is correct with the dependencies of its own time."""
+    """Only the nearest boundary on each side is sought.
+
+    Older releases are left out if the pin is correct with the dependencies of its own time.
+    """
+    newest: Result | None = None
+    """A run on the newest releases, which tells a brief search what there is to find after the pin.
+    """
 
     def cell(self, moves: Mapping[str, str] | None = None, deps: Deps | None = None) -> Cell:
         """The pin's cell, or one that is moved from it."""

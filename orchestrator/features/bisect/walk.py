@@ -20,6 +20,7 @@ from orchestrator.versions.names import version_of
 from orchestrator.versions.releases import short
 
 _NOTES = "bisects"
+_CORRECT = (Verdict.CORRECT, None)
 _RUNS_TO_CONFIRM = 2
 """The fewest on either side of a steady bug's boundary. One hit is proof enough of a flaky bug."""
 
@@ -36,8 +37,16 @@ class Walk:
         line: Line,
         cell_at: Callable[[str], Cell],
         rate: HitRate,
+        *,
+        brief: bool = False,
+        to_the_fix: bool = False,
     ) -> None:
+        """A `brief` walk stops on each side where the bug does, whatever takes its place.
+
+        With `to_the_fix` it still goes on to a newer version that is correct.
+        """
         self.line, self.rate = line, rate
+        self._brief, self._to_the_fix = brief, to_the_fix
         self.results: dict[str, Result] = {}
         self.notes: list[str] = []
         self._engine, self._policy = engine, policy
@@ -58,9 +67,10 @@ class Walk:
         self._search = BranchSearch(
             line.ancestry.only(obtainable),
             self._index[line.pin],
-            (Verdict.CORRECT, None),
+            _CORRECT,
             earlier=self._indices(self._path),
             cheap=frozenset(self._indices(filter(None, seen))),
+            brief=brief,
         )
 
     def _indices(self, versions: Iterable[str]) -> list[int]:
@@ -68,7 +78,16 @@ class Walk:
 
     @property
     def _known(self) -> dict[int, Label]:
-        return {self._index[version]: label_of(result) for version, result in self.results.items()}
+        places = {self._index[version]: result for version, result in self.results.items()}
+        return {place: self._label_at(place, result) for place, result in places.items()}
+
+    def _label_at(self, place: int, result: Result) -> Label:
+        """As the search sees it, which ends at a correct version."""
+        if not self._brief or result.verdict is Verdict.UNTESTED:
+            return label_of(result)
+        if result.verdict is Verdict.REPRODUCED:
+            return Verdict.REPRODUCED
+        return label_of(result) if self._to_the_fix and place > self._search.pin else _CORRECT
 
     def in_order(self) -> dict[str, Result]:
         """The results so far, oldest version first."""

@@ -33,6 +33,7 @@ class Bisects:
     """The package that the report is about, if the case names it."""
     repositories: Mapping[str, GitRef]
     """Those of the packages whose commits may be searched, by name key."""
+    latest: Result | None
 
     def over(self, axis: str) -> Iterator[BisectFile]:
         """Each answer as it comes, since the time may run out in a later one."""
@@ -40,6 +41,10 @@ class Bisects:
             yield from self._over_releases(axis)
         elif day := self.pin.as_of:
             yield from self._over_dates({}, {}, day - _LOOK_BACK, day)
+
+    def first_question(self, axis: str) -> Question:
+        moves = self._others(axis)
+        return Question(self.cell.case, axis, moves=moves, brief=True, newest=self.latest)
 
     def _run(self, question: Question) -> BisectFile:
         if ref := self.repositories.get(name_key(question.over)):
@@ -54,11 +59,11 @@ class Bisects:
 
     def _over_releases(self, axis: str) -> Iterator[BisectFile]:
         """The other packages follow, unless the bug needs them as they are."""
-        case, loosened = self.cell.case, self._others(axis)
-        answer = self._run(Question(case, axis, moves=loosened, brief=True))
+        question, loosened = self.first_question(axis), self._others(axis)
+        answer = self._run(question)
         needs_the_pins = bool(loosened) and not answer.timeline and not answer.interrupted
         if needs_the_pins:
-            answer = self._run(Question(case, axis, brief=True))
+            answer = self._run(replace(question, moves={}))
         yield answer
         if answer.interrupted or not self.pin.as_of or axis in tuple(Language):
             return

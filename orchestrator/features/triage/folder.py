@@ -80,8 +80,14 @@ class Destination:
         shutil.rmtree(staging)
 
 
-def destination(thread: Thread, source: str, name: str | None, root: Path) -> Destination:
-    report = digest(thread.url or [post.text for post in thread.posts])
+def identity_of(thread: Thread) -> str:
+    return digest(thread.url or [post.text for post in thread.posts])
+
+
+def destination(
+    thread: Thread, source: str, name: str | None, root: Path, identity: str | None = None
+) -> Destination:
+    report = identity or identity_of(thread)
 
     def is_free(folder: Path) -> bool:
         return not os.path.lexists(folder) or _is_of(report, folder)

@@ -1,8 +1,8 @@
 """What is asked of a case once it reproduces. Each stage adds to the answer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.policy import REUSE
 from orchestrator.engine.repeats import confirm_gone, rate_of
+from orchestrator.features.bisect.bisection import build_first_probe
 from orchestrator.features.diagnose.diagnosis import diagnose
 from orchestrator.features.reduce.reduction import reduce
 from orchestrator.features.reduce.standard import NotReproduced
@@ -19,6 +20,7 @@ from orchestrator.features.triage.command import command_for
 from orchestrator.features.triage.culprit import culprit_of, fix_of
 from orchestrator.features.triage.repository import packages_of
 from orchestrator.features.triage.trials import NOTES
+from orchestrator.features.verify.sides import package_key
 from orchestrator.languages.dialect import dialects
 from orchestrator.spec.cells import Cell, make_cell
 from orchestrator.store.bisection import BisectFile
@@ -51,6 +53,7 @@ class StageInput:
     subject: str | None
     """The package that the report is about, if there was a report."""
     repo: str | None = None
+    builds: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def pin(self) -> Result:
@@ -80,11 +83,30 @@ class StageInput:
         named = named_packages(self.cell)
         return next((name for name in named if name_key(name) in self.repositories), axis)
 
+    @property
+    def build(self) -> dict[str, str]:
+        """Those of `builds` that the case's environment has."""
+        used = {DATE, *map(name_key, self.pin.versions)}
+        return {name: each for name, each in self.builds.items() if package_key(name) in used}
 
-def _newest(stage: StageInput) -> Iterator[dict[str, str]]:
+    @property
+    def bisects(self) -> Bisects:
+        named = {name_key(name): name for name in named_packages(self.cell)}
+        subject, latest = named.get(name_key(self.subject or "")), self.so_far.latest
+        return Bisects(self.engine, self.cell, self.pin, subject, self.repositories, latest)
+
+
+def _newest(stage: StageInput, axis: str) -> Iterator[Cell]:
+    built = set(map(package_key, stage.build))
+    for moves in _moves(stage.cell, axis):
+        others = {name: each for name, each in moves.items() if name_key(name) not in built}
+        yield make_cell(stage.cell.case, moves=others | stage.build, deps=Deps.LATEST)
+
+
+def _moves(cell: Cell, axis: str) -> Iterator[dict[str, str]]:
     """The moves to the newest releases, and then others for where those cannot be built."""
-    language, names = stage.cell.language, named_packages(stage.cell)
-    packages = {name: LATEST if name == stage.axis else ANY for name in names}
+    language, names = cell.language, named_packages(cell)
+    packages = {name: LATEST if name == axis else ANY for name in names}
     if not packages or language is Language.JULIA:
         yield {**packages, str(language): LATEST}
     if packages:
@@ -95,28 +117,39 @@ def _newest(stage: StageInput) -> Iterator[dict[str, str]]:
             yield {**packages, str(language): python}
 
 
+def build_ahead(stage: StageInput, wanted: Collection[Stage]) -> None:
+    """Build the environments that the stages will almost surely ask for first."""
+    axis = likeliest_axis(stage.cell, stage.pin, stage.subject)
+    stage.engine.build_ahead(next(_newest(stage, axis)))
+    if Stage.BISECT in wanted and axis != DATE:
+        build_first_probe(stage.engine, stage.bisects.first_question(axis))
+
+
 def _latest(stage: StageInput) -> Additions:
     if stage.repo and not stage.repositories:
         stage.engine.observer.note(_FOREIGN_REPOSITORY)
+    latest, notes = _on_the_newest(stage)
+    return {"latest": latest, "notes": notes, "build": stage.build}
+
+
+def _on_the_newest(stage: StageInput) -> tuple[Result, list[str]]:
     results, run = [], partial(stage.engine.run_one, policy=REUSE)
-    for moves in _newest(stage):
-        cell = make_cell(stage.cell.case, moves=moves, deps=Deps.LATEST)
+    for cell in _newest(stage, stage.axis):
         hit, latest = confirm_gone(run, (stage.cell, stage.pin), (cell, run(cell)))
         if latest.verdict is Verdict.CORRECT and (rate := rate_of(hit)).flaky:
-            return {"latest": latest, "notes": (*stage.so_far.notes, rate.describe(latest.runs))}
+            return latest, [rate.describe(latest.runs)]
         if latest.verdict is not Verdict.UNTESTED:
-            return {"latest": latest}
+            return latest, []
         results.append(latest)
-    return {"latest": results[0]}
+    return results[0], []
 
 
 def _bisect(stage: StageInput) -> Additions:
     """A second go, with a reference, leaves the first one's answer if it finds less."""
     answers: list[BisectFile] = []
     notes, before = [], stage.so_far
-    named = {name_key(name): name for name in named_packages(stage.cell)}
-    subject = named.get(name_key(stage.subject or ""))
-    bisects = Bisects(stage.engine, stage.cell, stage.pin, subject, stage.repositories)
+    bisects = stage.bisects
+    subject = bisects.subject
     try:
         for answer in bisects.over(stage.axis):
             answers.append(answer)
@@ -138,7 +171,7 @@ def _bisect(stage: StageInput) -> Additions:
         "bisect": tuple(answers),
         "culprit": culprit,
         "fix": fix_of(answers, before.latest),
-        "notes": tuple(dict.fromkeys((*before.notes, *notes))),
+        "notes": notes,
     }
 
 

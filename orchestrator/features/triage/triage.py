@@ -1,15 +1,13 @@
 """A whole triage: the search for a reading, the case, and the stages after it."""
 
 import tempfile
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from orchestrator.claims.claim import Claim
 from orchestrator.claims.draft import Draft, DraftVariant
@@ -23,6 +21,7 @@ from orchestrator.features.intake.importing import day_of
 from orchestrator.features.intake.source import read_report
 from orchestrator.features.intake.thread import Thread, check_size, from_text
 from orchestrator.features.triage import questions
+from orchestrator.features.triage.answer import Answer
 from orchestrator.features.triage.axis import named_packages
 from orchestrator.features.triage.command import command_for
 from orchestrator.features.triage.correctness import (
@@ -38,24 +37,21 @@ from orchestrator.features.triage.readers.model.budget import model_named
 from orchestrator.features.triage.readers.report import Report
 from orchestrator.features.triage.repairs.step import Miss, Reader, Situation
 from orchestrator.features.triage.repository import check_repository
+from orchestrator.features.triage.schedule import GRACE, Schedule, share
 from orchestrator.features.triage.search import Search
-from orchestrator.features.triage.stages import STAGES, StageInput
 from orchestrator.features.triage.start import accepted
 from orchestrator.features.triage.trials import Trial, TrialRunner
 from orchestrator.features.triage.variants import confirmed_variants, workarounds_of
 from orchestrator.spec.case import CASE_FILE, Case, load_case
 from orchestrator.spec.catalog import cases_folder, locate
 from orchestrator.spec.cells import Cell, make_cell
-from orchestrator.store.bisection import Change
 from orchestrator.store.history import History
 from orchestrator.store.result import Result
 from orchestrator.store.triage import Stage, Status, TriageFile, Tried
 from orchestrator.support import files
 from orchestrator.support.errors import (
-    Cancelled,
     Interrupted,
     NoSandbox,
-    ReproError,
     TimeIsUp,
     UsageError,
 )
@@ -63,8 +59,6 @@ from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Cause, Verdict
 
 DEFAULT_TIME = "30m"
-_GRACE = 3
-"""Seconds past its deadline in which a stage may still put together what it has found."""
 _STATUSES = {
     Verdict.REPRODUCED: Status.REPRODUCED,
     Verdict.CORRECT: Status.NOT_REPRODUCED,
@@ -97,6 +91,12 @@ class TriageOptions:
     """A git repository of the culprit, in which to go on to the commit."""
     tests: tuple[str, ...] = ()
     """Selectors of tests in the project that `report` names."""
+    builds: Mapping[str, str] = field(default_factory=dict)
+    """Moves that the stage `latest` makes, if the case uses what they name."""
+    one_of_many: bool = False
+    """Then only a case that reproduces is kept, and the caller looks for duplicates."""
+    identity: str | None = None
+    """That of an earlier text of the report, whose case this triage may replace."""
 
     @property
     def case(self) -> Case | None:
@@ -131,7 +131,8 @@ def triage(
 class _Triage:
     def __init__(self, options: TriageOptions, observer: Observer, cancel: CancelScope) -> None:
         self.closing, self._cancel = ExitStack(), cancel
-        self.answer = TriageFile(status=Status.UNTESTED)
+        self._answer = Answer(observer)
+        self._add, self._note = self._answer.add, self._answer.note
         self._options, self._observer = options, observer
         self._deadline, self._day = deadline_after(options.max_time), day_of(options.as_of)
         self._model = model_named(options.model, cancel, self._deadline)
@@ -141,11 +142,9 @@ class _Triage:
         self._hit: Situation | None = None
         self._history: Sequence[Miss] = ()
 
-    def _add(self, **fields: Any) -> None:
-        self.answer = self.answer.model_copy(update=fields)
-
-    def _note(self, text: str) -> None:
-        self._add(notes=(*self.answer.notes, text))
+    @property
+    def answer(self) -> TriageFile:
+        return self._answer.so_far
 
     @cached_property
     def _engine(self) -> Engine:
@@ -175,7 +174,7 @@ class _Triage:
                 case = self._case_for_tests()
             cell = self._of_a_case(case) if case else self._of_a_report()
         except TimeIsUp:
-            self._note("The time ran out before anything had run.")
+            self._add(notes=["The time ran out before anything had run."], out_of_time=True)
             return
         if cell is None or cell.case.in_memory or self.answer.result is None:
             return
@@ -186,12 +185,14 @@ class _Triage:
         if result.runs and not cell.suite:
             self._add(command=command_for(cell, result, packages))
         if self.answer.status is Status.REPRODUCED:
-            self._find_duplicates(result)
-            self._later_stages(cell)
+            if not self._options.one_of_many:
+                self._find_duplicates(result)
+            self._answer.announce()
+            self._schedule(self._subject).run(cell, self._against_the_good_side)
 
     def _find_duplicates(self, result: Result) -> None:
         history = History(files.home(), self._observer.note)
-        with suppress(TimeIsUp), time_limit(self._share(2) + _GRACE):
+        with suppress(TimeIsUp), time_limit(share(self._deadline, 2) + GRACE):
             self._add(duplicates=tuple(duplicates_of(result, self._root, history)))
 
     def _case_for_tests(self) -> Case:
@@ -234,7 +235,7 @@ class _Triage:
         options, task = self._options, Task(self._cancel.event, self._observer.note)
         with time_limit(self._deadline):
             thread = self._read(task)
-        target = destination(thread, options.report, options.name, self._root)
+        target = destination(thread, options.report, options.name, self._root, options.identity)
         if target.edited and not options.claims:
             self._observer.note(f"{target.folder} has been edited, and is taken as it stands")
             return self._of_a_case(load_case(target.folder))
@@ -288,12 +289,15 @@ class _Triage:
                     if search.hit:
                         break
         except TimeIsUp:
-            self._note("The time ran out before every reading of the report had been tried.")
+            note = "The time ran out before every reading of the report had been tried."
+            self._add(notes=[note], out_of_time=True)
         finally:
             self._add(status=search.status, tried=tuple(search.tried), runs=runner.runs)
         self._target = target
         if search.hit:
             return self._completed(search.hit)
+        if self._options.one_of_many:
+            self._target = replace(target, folder=runner.scratch / target.folder.name)
         self._take_precautions(runner, by_model=False)
         trial = self._without_a_hit(search)
         return self._write(trial) if trial else None
@@ -301,10 +305,11 @@ class _Triage:
     def _completed(self, hit: Situation) -> Cell:
         """Write the case with its reference and its variants, as far as the time allows."""
         variants: list[DraftVariant] = []
+        self._schedule(hit.draft.subject).build_ahead(hit.runner.cell(hit.draft), hit.trial.result)
         try:
             with (
-                suppress(TimeIsUp),
-                self._engine.scope(self._share(2), grace=0) as hit.runner.engine,
+                self._answer.as_time_allows(),
+                self._engine.scope(share(self._deadline, 2), grace=0) as hit.runner.engine,
             ):
                 hit = replace(hit, trial=with_a_reference(hit))
                 hit = replace(hit, trial=with_enough_runs(hit))
@@ -322,7 +327,7 @@ class _Triage:
             return None
         asked = (*search.doubts[:1], *questions.questions_for(nearest))
         self._add(questions=tuple(dict.fromkeys(asked)))
-        with suppress(TimeIsUp), time_limit(self._deadline):
+        with self._answer.as_time_allows(), time_limit(self._deadline):
             return search.settle(nearest)
         return nearest
 
@@ -344,48 +349,22 @@ class _Triage:
             self._add(model=self._model.use.model_copy(update={"proposed": draft.by_model}))
         return cell
 
-    def _share(self, parts: int) -> float:
-        """The deadline for work that may take one part of the time that is left."""
-        now = time.monotonic()
-        return now + (self._deadline - now) / parts
-
-    def _later_stages(self, cell: Cell) -> None:
-        """One may take half of what is left, and the last all of it."""
-        wanted = list(Stage)[1 : list(Stage).index(self._options.until) + 1]
-        if cell.suite:  # there is no script to reduce or to diagnose
-            wanted = [stage for stage in wanted if stage in (Stage.LATEST, Stage.BISECT)]
-        for stage in wanted:
-            deadline = self._share(1 if stage is wanted[-1] else 2)
-            self._observer.note(f"stage: {stage}")
-            try:
-                with self._engine.scope(deadline, grace=_GRACE) as engine:
-                    self._run_stage(stage, engine, cell)
-                    if stage is Stage.BISECT:
-                        cell = self._against_the_good_side(engine, cell)
-            except Cancelled:
-                raise
-            except ReproError as error:
-                has_part = stage is Stage.BISECT and self.answer.bisect
-                ending = "was cut short" if has_part else "gave no answer"
-                self._note(f"The stage {stage} {ending}: {error}")
-
-    def _run_stage(self, stage: Stage, engine: Engine, cell: Cell) -> None:
-        self._add(
-            **STAGES[stage](
-                StageInput(engine, cell, self.answer, self._subject, self._options.repo)
-            )
+    def _schedule(self, subject: str | None) -> Schedule:
+        asked = self._options
+        return Schedule(
+            self._engine,
+            self._answer,
+            self._deadline,
+            asked.until,
+            subject,
+            asked.repo,
+            asked.builds,
         )
 
-    def _against_the_good_side(self, engine: Engine, cell: Cell) -> Cell:
+    def _against_the_good_side(self, engine: Engine) -> Cell | None:
         """A regression has a reference: the version before it. The fix is then checked by that."""
         if self._hit is None:
-            return cell
-        self._hit.runner.engine, bisections = engine, self.answer.bisect or ()
-        trial = with_the_good_side(self._hit, bisections)
-        if trial is None:
-            return cell
-        cell = self._write(trial)
-        self._run_stage(Stage.LATEST, engine, cell)
-        if any(each.kind is Change.FIXED for answer in bisections for each in answer.boundaries):
-            self._run_stage(Stage.BISECT, engine, cell)
-        return cell
+            return None
+        self._hit.runner.engine = engine
+        trial = with_the_good_side(self._hit, self.answer.bisect or ())
+        return self._write(trial) if trial else None

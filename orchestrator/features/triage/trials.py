@@ -106,7 +106,7 @@ class TrialRunner:
     def __init__(self, engine: Engine, name: str, scratch: Path) -> None:
         self.engine = engine
         self.runs = 0
-        self._name, self._scratch, self._numbers = name, scratch, itertools.count()
+        self._name, self.scratch, self._numbers = name, scratch, itertools.count()
 
     def attempt(
         self, draft: Draft, symptoms: Sequence[Symptom] = (), *, again: bool = False
@@ -129,7 +129,7 @@ class TrialRunner:
         return self._cell(draft, self._name, variant)
 
     def _cell(self, draft: Draft, name: str, variant: str) -> Cell:
-        folder = self._scratch / str(next(self._numbers)) / name
+        folder = self.scratch / str(next(self._numbers)) / name
         return make_cell(case_in(folder, draft), variant)
 
     def _run(self, draft: Draft, cell: Cell) -> Trial:

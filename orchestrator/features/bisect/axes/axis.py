@@ -35,7 +35,7 @@ class Line:
     of_releases: bool = False
     """Whether the versions are the package's releases, which have dates and tags."""
     unobtainable: frozenset[str] = frozenset()
-    """Versions that exist, and that no source offers."""
+    """Versions that exist, and that no source offers, or none for the pin's runtime."""
     setting: Callable[[str], str] = str
     """A version as `--with` takes it."""
     subjects: Mapping[str, str] = field(default_factory=dict)

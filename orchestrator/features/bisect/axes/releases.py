@@ -9,6 +9,7 @@ from packaging.version import Version
 from orchestrator.algorithms.ancestry import Ancestry
 from orchestrator.envs.environment import Environment
 from orchestrator.envs.installer import Installer
+from orchestrator.envs.model import Release
 from orchestrator.features.bisect.axes.axis import Line, MovedPackage
 from orchestrator.features.bisect.axes.packages import find_package
 from orchestrator.features.bisect.question import Question
@@ -41,14 +42,18 @@ def line(question: Question, environment: Environment, installer: Installer, tas
     package = find_package(question, environment)
     pin = environment.versions[package.name]
     releases = _releases(package.name, package.language, installer, task)
-    versions = question.limits.select(package.name, pin, releases)
+    listed = [each.version for each in releases]
+    versions = question.limits.select(package.name, pin, listed)
+    runtime = environment.versions[package.language]
+    unfit = {each.version for each in releases if not each.fits(runtime)}
     return Line(
         package.name,
         versions,
         pin,
         package,
         of_releases=True,
-        passed_over=question.limits.passed_over(versions, releases),
+        unobtainable=frozenset(unfit.intersection(versions) - {pin}),
+        passed_over=question.limits.passed_over(versions, listed),
         branching=_ancestry(package, versions, installer, task),
     )
 
@@ -91,10 +96,10 @@ def _may_use_git(side: Side) -> bool:
 
 def _releases(
     name: str, language: Language, installer: Installer, task: Task, similar: Iterable[str] = ()
-) -> list[str]:
+) -> Sequence[Release]:
     """`similar` are the names to suggest, where the index suggests none."""
     try:
-        return [release.version for release in installer.ecosystem(language).releases(name, task)]
+        return installer.ecosystem(language).releases(name, task)
     except NoSuchPackage as error:
         hint = "" if error.hint else did_you_mean(name, similar)
         raise UsageError(f"--over {name}: {error}{hint}") from None
