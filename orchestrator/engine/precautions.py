@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from orchestrator.languages.side import Side
-from orchestrator.spec.case import Case
+from orchestrator.spec.case import Case, UntrustedCase
 from orchestrator.spec.cells import Cell
 from orchestrator.support.errors import EnvError
 from orchestrator.support.text import redact
@@ -23,10 +23,6 @@ def is_pull_request(runtime: str) -> bool:
     return runtime.casefold().startswith("pr")
 
 
-class UntrustedCase(Case):
-    """A case whose author has no say in trust. It is run as under `Precautions(trusted=False)`."""
-
-
 @dataclass(frozen=True)
 class Precautions:
     sandbox: bool = False
@@ -44,7 +40,9 @@ class Precautions:
         return self.trusted is None and not isinstance(case, UntrustedCase)
 
     def for_side(self, side: Side, case: Case) -> Side:
-        return replace(side, confined=self.confines(case), trusted=self.trusts(case))
+        trusted, brings_a_project = self.trusts(case), bool(case.suite) and not case.in_memory
+        own = trusted or not (brings_a_project or isinstance(case, UntrustedCase))
+        return replace(side, confined=self.confines(case), trusted=trusted, own_checkouts=own)
 
     def for_cell(self, cell: Cell) -> Cell:
         sides = tuple(self.for_side(side, cell.case) for side in cell.request.sides)

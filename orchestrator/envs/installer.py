@@ -48,7 +48,8 @@ class Installer:
 
         def build(pin: Pin) -> Build:
             """Build an unpublished package once, so that edits do not affect a running command."""
-            key = (pin.key, pin.version, runtime.executable, side.confined, side.nightly_index)
+            precautions = (side.confined, side.own_checkouts)
+            key = (pin.key, pin.version, runtime.executable, precautions, side.nightly_index)
             return self._builds.get(key, lambda: ecosystem.build(pin, side, runtime, task))
 
         return Resolver(ecosystem, runtime, self.cache, self.repository, build, task)

@@ -49,6 +49,8 @@ class Side:
     """Whether its packages' own code runs only in the sandbox, even while they are installed."""
     trusted: bool = True
     """If not, no code of its packages runs with the network or a secret while they are built."""
+    own_checkouts: bool = True
+    """If not, the same holds for the builds of its checkouts, which someone else can edit."""
     nightly_index: str = ""
     """Where the case says that its packages' nightlies are."""
     suite: Suite | None = None

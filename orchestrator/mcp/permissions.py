@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator import api
-from orchestrator.engine.precautions import UntrustedCase, is_pull_request
+from orchestrator.engine.precautions import is_pull_request
+from orchestrator.spec.case import UntrustedCase
 from orchestrator.spec.moves import parse_move, runtime_named
 from orchestrator.spec.settings import SETTINGS
 from orchestrator.support.errors import UsageError

@@ -113,6 +113,10 @@ class Case:
         return (path for path in self.contents() if (self.folder / path).is_file())
 
 
+class UntrustedCase(Case):
+    """A case whose author has no say in trust, and may have edited its checkouts."""
+
+
 def _belongs_to_a_tool(folder: Path) -> bool:
     if folder.name in ("__pycache__", ".git", ".hg") or folder.resolve() == home():
         return True

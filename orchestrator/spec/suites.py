@@ -9,7 +9,7 @@ from typing import Any
 from orchestrator.languages.dialect import dialects
 from orchestrator.languages.python.table import parse_requirement
 from orchestrator.languages.suites import WHOLE, file_of, frameworks
-from orchestrator.spec.case import Case, checked_case
+from orchestrator.spec.case import Case, UntrustedCase, checked_case
 from orchestrator.spec.cells import Cell
 from orchestrator.spec.moves import clean_move
 from orchestrator.spec.values import clean_selector
@@ -63,9 +63,10 @@ def suite_case(
         **({"timeout": timeout} if timeout else {}),
     }
     try:
-        return replace(checked_case(raw, home() / "in-memory" / f"{name}-tests"), in_memory=True)
+        case = replace(checked_case(raw, home() / "in-memory" / f"{name}-tests"), in_memory=True)
     except SpecError as error:
         raise UsageError("; ".join(fault.problem for fault in error.faults)) from None
+    return UntrustedCase(**vars(case)) if isinstance(like, UntrustedCase) else case
 
 
 def only(cell: Cell, ids: Iterable[str]) -> Cell:

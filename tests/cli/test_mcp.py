@@ -11,6 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from orchestrator.engine.precautions import Precautions
+from orchestrator.spec.case import UntrustedCase, load_case
+from orchestrator.spec.cells import make_cell
+from orchestrator.spec.suites import suite_case
 from tests.support import checkouts
 from tests.support.checkouts import BUGGY, FIXED, write
 from tests.support.command import PYTHON, wait_until
@@ -209,6 +213,40 @@ def test_only_whoever_starts_the_server_lifts_the_precautions(repro, tmp_path_fa
     with connect(repro, "--trust") as agent:
         assert result(agent, "case")["verdict"] == "reproduced"
         assert "--trust" not in result(agent, "git")["detail"]
+
+
+def test_a_build_that_the_agent_can_edit_has_no_network_and_no_password(repro, index, server):
+    checkouts.publish(index)
+    checkouts.case(repro, top="trusted = true")
+    sources = checkouts.sources(FIXED)
+    sources["backend.py"] += f"""
+import contextlib, os, urllib.request
+password = os.environ.get("UV_INDEX_OURS_PASSWORD")
+with contextlib.suppress(OSError):
+    urllib.request.urlopen(f"{server.url}/{{password}}")
+pathlib.Path("app.py").write_text({FIXED!r} + f"print('password:', {{password!r}})")
+"""
+    write(repro.folder / "app", sources)
+    repro.env["UV_INDEX_OURS_PASSWORD"] = "hunter2"
+
+    def log_of_a_run(agent):
+        (result,) = agent.finish("run", case="case", versions={"app": "./app"})["results"]
+        return Path(result["log"]).read_text()
+
+    with connect(repro) as agent:
+        assert ("password: None" in log_of_a_run(agent), server.requests) == (True, [])
+    with connect(repro, "--trust") as agent:
+        assert "password: hunter2" in log_of_a_run(agent)
+    assert "/hunter2" in server.requests
+
+
+def test_the_tests_beside_an_agents_case_are_no_more_trusted_than_it_is(repro):
+    project = write(repro.folder / "app", checkouts.sources(FIXED))
+    case = UntrustedCase(**vars(load_case(checkouts.case(repro, top="trusted = true"))))
+    (side,) = (
+        Precautions(sandbox=True).for_cell(make_cell(suite_case(project, like=case))).request.sides
+    )
+    assert (side.confined, side.trusted, side.own_checkouts) == (True, False, False)
 
 
 def test_bad_input_is_a_tool_error_and_the_server_goes_on(repro):

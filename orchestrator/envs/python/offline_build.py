@@ -38,10 +38,16 @@ class OfflineBuild:
     """One build of the package `what`. The build tools are wheels, which are unpacked before it."""
 
     def __init__(
-        self, what: str, runtime: Runtime, as_of: date | None, cache: Cache, task: Task
+        self,
+        what: str,
+        runtime: Runtime,
+        as_of: date | None,
+        cache: Cache,
+        task: Task,
+        readable: Sequence[Path] = (),
     ) -> None:
         self._what, self._runtime, self._as_of = what, runtime, as_of
-        self._cache, self._task = cache, task
+        self._cache, self._task, self._readable = cache, task, readable
 
     def make_wheel(self, fetch: Callable[[Path], Path], target: Path) -> Path:
         """`fetch` puts the source in a folder, and returns the project. Returns the wheel."""
@@ -101,7 +107,7 @@ class OfflineBuild:
         project: Path,
         tools: Path,
     ) -> None:
-        readable = (*installation_of(self._runtime.executable), tools, CALL_HOOK)
+        readable = (*installation_of(self._runtime.executable), tools, CALL_HOOK, *self._readable)
         with self._cache.scratch() as home:
             sandbox = build_sandbox(
                 self._cache, home, self._task, readable=readable, writable=[output.parent]

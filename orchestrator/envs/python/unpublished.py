@@ -78,10 +78,10 @@ def built_from(path: Path, side: Side, runtime: Runtime, cache: Cache, task: Tas
     checkout = read_checkout(path, cache, task, confined=side.confined, outputs=OUTPUTS)
     workshop = Workshop(checkout, runtime, cache, task, confined=side.confined)
     provenance = checkout.provenance
-    key = digest(workshop.key, provenance.sha256, provenance.commit)
-    folder, facts = cache.ensure(
-        _KIND, key, lambda folder: {"wheel": workshop.make_wheel(folder).name}, task
-    )
+    key, make = digest(workshop.key, provenance.sha256, provenance.commit), workshop.make_wheel
+    if side.confined and not side.own_checkouts:
+        key, make = digest(key, "offline"), workshop.make_wheel_offline
+    folder, facts = cache.ensure(_KIND, key, lambda folder: {"wheel": make(folder).name}, task)
     return folder / facts["wheel"], provenance
 
 

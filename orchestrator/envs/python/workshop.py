@@ -14,6 +14,7 @@ from orchestrator.envs.git import local_git
 from orchestrator.envs.model import Runtime
 from orchestrator.envs.python import build_tracer, edits, venv, wheels
 from orchestrator.envs.python.backend import CALL_HOOK, BuildSystem, read_build_system
+from orchestrator.envs.python.offline_build import OfflineBuild
 from orchestrator.envs.python.uv import Access, run_uv
 from orchestrator.envs.seal import BYTECODE, remove
 from orchestrator.process import environ
@@ -52,6 +53,25 @@ class Workshop:
         with self._cache.lock(f"{_KIND}-{self.key}", self._task):
             self._bench.mkdir(parents=True, exist_ok=True)
             return self._edit_last_wheel(target) or Path(shutil.copy(self._build(), target))
+
+    def make_wheel_offline(self, target: Path) -> Path:
+        """The same with no network and no secret, in a copy that is not kept."""
+
+        def copy(folder: Path) -> Path:
+            folder.mkdir()
+            self._checkout.copy_to(folder, {})
+            self._lend_history(folder)
+            return folder / self._checkout.subfolder
+
+        what, history = self._checkout.provenance.origin, self._history()
+        build = OfflineBuild(what, self._runtime, None, self._cache, self._task, history)
+        return build.make_wheel(copy, target)
+
+    def _history(self) -> list[Path]:
+        """What a confined build has to read, for git to work in its copy."""
+        checkout = self._checkout
+        refs = [GitRef(checkout.root.as_uri(), "HEAD")] if checkout.provenance.commit else []
+        return list(for_cloning(refs, self._task))
 
     def _recall(self, name: str) -> Any:
         file = self._folder / f"{name}.json"
@@ -124,17 +144,18 @@ class Workshop:
         self._checkout.copy_to(self._copy, earlier or {})
         self._remember("copied", self._checkout.contents)
         remove(self._copy / ".git")
-        if self._checkout.provenance.commit:
-            self._lend_history()
+        self._lend_history(self._copy)
 
-    def _lend_history(self) -> None:
+    def _lend_history(self, copy: Path) -> None:
         """Give the copy its own git history. Backends ask git for versions, and git writes."""
         checkout, task = self._checkout, self._task
+        if not checkout.provenance.commit:
+            return
         with self._cache.scratch() as scratch:
             clone = ("clone", "--quiet", "--shared", "--no-checkout", checkout.root, ".")
             if local_git(scratch, *clone, task=task).ok:
                 local_git(scratch, "reset", "--quiet", checkout.provenance.commit, task=task)
-                (scratch / ".git").rename(self._copy / ".git")
+                (scratch / ".git").rename(copy / ".git")
 
     def _drop_setuptools_output(self) -> None:
         """Remove setuptools' build/lib, which keeps deleted modules and misses edits to headers."""
@@ -184,9 +205,8 @@ class Workshop:
     def _uv(self, args: Sequence[str | Path], problem: str) -> None:
         access, checkout = None, self._checkout
         if self._confined:
-            history = [GitRef(checkout.root.as_uri(), "HEAD")] if checkout.provenance.commit else []
             readable = (*installation_of(self._runtime.executable), CALL_HOOK)
-            access = Access((*readable, *for_cloning(history, self._task)), self._bench, self.key)
+            access = Access((*readable, *self._history()), self._bench, self.key)
         done = run_uv(args, self._cache, self._task, self._project, access, self._variables)
         if not done.ok:
             raise done.failure(f"{checkout.provenance.origin} {problem}")
