@@ -9,13 +9,13 @@ from typing import Any
 
 import tomlkit
 from tomlkit import TOMLDocument
-from tomlkit.items import Array, Table
+from tomlkit.items import AoT, Array, Table
 
 from orchestrator.claims.claim import Guess, Settings
 from orchestrator.claims.draft import Declared, Draft, DraftVariant
 from orchestrator.languages.dialect import dialects
 from orchestrator.spec.case import CASE_FILE, Case, checked_case
-from orchestrator.spec.models import PLACEHOLDER, Correct, Symptom
+from orchestrator.spec.models import BASE, PLACEHOLDER, VARIANTS, Correct, Symptom
 from orchestrator.support.errors import UsageError
 from orchestrator.support.text import clip, printable
 from orchestrator.support.toml import toml_string
@@ -153,6 +153,11 @@ def _variant(variant: DraftVariant, draft: Draft) -> Table:
     return table
 
 
+def _matrix(newest: Mapping[str, str]) -> AoT:
+    axes = {name: [version] for name, version in newest.items()}
+    return AoT([_table({}, "at its pins"), _table({VARIANTS: [BASE], **axes}, "and at the newest")])
+
+
 def _document(draft: Draft, name: str, heading: str) -> TOMLDocument:
     case = tomlkit.document()
     _comment(case, heading)
@@ -171,6 +176,9 @@ def _document(draft: Draft, name: str, heading: str) -> TOMLDocument:
         _put(case, "timeout", draft.timeout)
     if draft.repeat > 1:
         _put(case, "repeat", draft.repeat, draft.repeated_for)
+    if draft.affects:
+        case["affects"] = tomlkit.inline_table()
+        case["affects"].update(draft.affects)
     _env(case, draft.settings)
     case[str(draft.language)] = _environment(draft)
     if julia := draft.embedded:
@@ -180,6 +188,8 @@ def _document(draft: Draft, name: str, heading: str) -> TOMLDocument:
         variants = tomlkit.table(is_super_table=True)
         variants.update({each.name: _variant(each, draft) for each in _variants(draft)})
         case["variants"] = variants
+    if draft.newest:
+        case["matrix"] = _matrix(draft.newest)
     return case
 
 

@@ -54,6 +54,9 @@ class Draft(Claim):
     sandbox: bool = False
     variants: tuple[DraftVariant, ...] = ()
 
+    newest: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The moves to the newest releases, for its matrix."""
+    affects: Mapping[str, str] = field(default_factory=dict, compare=False)
     title: str | None = field(default=None, compare=False)
     url: str | None = field(default=None, compare=False)
     repeated_for: str = field(default="", compare=False)

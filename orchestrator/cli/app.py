@@ -18,6 +18,7 @@ from orchestrator.support.vocabulary import Exit
 
 COMMANDS = {
     "triage": "triage",
+    "sweep": "sweep",
     "run": "run",
     "matrix": "matrix",
     "bisect": "bisect",

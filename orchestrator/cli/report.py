@@ -6,18 +6,19 @@ import typer
 from orchestrator.cli import matrix, options
 from orchestrator.cli.output import STDOUT, check_writable, emit
 from orchestrator.engine.engine import strict_by_default
-from orchestrator.report import comparison, overview, terminal, words
+from orchestrator.report import comparison, overview, sweep, sweep_pages, terminal, words
 from orchestrator.report.diagnosis import sentences
 from orchestrator.report.html import html
 from orchestrator.report.junit import junit
 from orchestrator.report.summary import summary
 from orchestrator.store.merge import Merged, merge
 from orchestrator.store.results_file import read_results
+from orchestrator.store.sweep import Sweep, joined
 from orchestrator.support.errors import UsageError
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="The JSON of runs, comparisons, bisects and diagnoses."),
+    typer.Argument(metavar="FILE...", help="The JSON of runs, sweeps and other commands."),
 ]
 Html = Annotated[
     str | None, typer.Option("--html", metavar="FILE", help="Write one self-contained page.")
@@ -35,6 +36,26 @@ def _json(merged: Merged) -> str:
         whole = merged.comparisons[0].model_copy(update={"incomplete": merged.incomplete})
         return whole.model_dump_json()
     return merged.model_dump_json()
+
+
+def _as_one_sweep(merged: Merged, *, has_other_options: bool) -> Sweep:
+    others = (merged.results, merged.bisections, merged.diagnoses, merged.triages)
+    if any(others) or merged.comparisons:
+        raise UsageError("a sweep has a page of its own; pass its files apart from the others")
+    if has_other_options:
+        raise UsageError("--junit and --baseline do not go with a sweep's files")
+    return joined(merged.sweeps).model_copy(update={"incomplete": merged.incomplete})
+
+
+def write_sweep(
+    answer: Sweep, json_file: str | None, markdown_file: str | None, html_file: str | None
+) -> None:
+    if json_file:
+        emit(json_file, answer.model_dump_json(indent=1))
+    if markdown_file:
+        emit(markdown_file, sweep_pages.markdown(answer))
+    if html_file:
+        emit(html_file, sweep_pages.html(answer))
 
 
 def _print(merged: Merged, *, grids: bool, stderr: bool) -> None:
@@ -66,12 +87,17 @@ def command(
     targets = [html_file, markdown_file, junit_file, json_file]
     check_writable(*targets, inputs=[*files, baseline])
     merged = merge(files)
-    if baseline:
-        merged = merged.against(read_results(baseline).results)
-    for target, render in zip(targets, (html, summary, junit, _json), strict=True):
-        if target is not None:
-            emit(target, render(merged))
-    _print(merged, grids=not any(targets), stderr=STDOUT in targets)
+    if merged.sweeps:
+        whole = _as_one_sweep(merged, has_other_options=bool(junit_file or baseline))
+        write_sweep(whole, json_file, markdown_file, html_file)
+        sweep.print_summary(terminal.make_console(stderr=STDOUT in targets), whole)
+    else:
+        if baseline:
+            merged = merged.against(read_results(baseline).results)
+        for target, render in zip(targets, (html, summary, junit, _json), strict=True):
+            if target is not None:
+                emit(target, render(merged))
+        _print(merged, grids=not any(targets), stderr=STDOUT in targets)
     if merged.incomplete:
         lines = [f"the results are incomplete: {gap}" for gap in merged.incomplete]
         raise UsageError("\n".join(lines))

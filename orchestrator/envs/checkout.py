@@ -20,7 +20,7 @@ from orchestrator.support.vocabulary import Cause
 _NEVER_SOURCE = (".git", ".hg", ".jj", ".nox", ".tox", "__pycache__")
 _MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt", "meson-private")
 """A folder with one of these is an environment, a cache, or a build that is tied to its path."""
-_TESTS_TABLE = re.compile(rb"^\[tests\]", re.MULTILINE)
+_OWN_CASE = re.compile(rb"^\[tests\]|^# Triaged: report ", re.MULTILINE)
 _FILE, _PROGRAM, _LINK = "file", "program", "link"
 
 Contents = Mapping[str, str]
@@ -140,11 +140,14 @@ def _stays_a_link(path: Path, root: Path, *, follow: bool) -> bool:
 
 
 def _is_no_source(folder: Path) -> bool:
-    """A case of the project's own tests is left out too: setuptools would take it for a package."""
+    """A case of the project's own tests is left out too: setuptools would take it for a package.
+
+    So is a triage's case, which a sweep writes while the checkout is in use.
+    """
     if any((folder / mark).exists() for mark in _MARKS):
         return True
     case = folder / CASE_FILE
-    return case.is_file() and bool(_TESTS_TABLE.search(case.read_bytes()))
+    return case.is_file() and bool(_OWN_CASE.search(case.read_bytes()))
 
 
 def _walk(folder: Path, root: Path, left_out: set[Path], *, follow: bool) -> Iterator[Path]:

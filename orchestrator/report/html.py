@@ -3,16 +3,10 @@
 Its grids are plain HTML; a script adds the filters and each cell's details.
 """
 
-import base64
-import hashlib
 import json
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cache
-from importlib.resources import files
 
-import jinja2
 from markupsafe import Markup
 
 from orchestrator.report import changes, comparison, plots, triage, words
@@ -20,6 +14,7 @@ from orchestrator.report.bisection import probes_by_stretch, what_it_shows
 from orchestrator.report.diagnosis import fragment
 from orchestrator.report.grid import comparisons, grids, square_text
 from orchestrator.report.public import public
+from orchestrator.report.templating import render
 from orchestrator.store.baseline import cell_key
 from orchestrator.store.bisection import BisectFile
 from orchestrator.store.comparison import Comparison
@@ -31,17 +26,6 @@ from orchestrator.versions.releases import short
 
 _CHUNK = 200
 """Cells to a block of details. A click parses one block, and loading the page parses none."""
-
-
-def _asset(name: str) -> str:
-    templates = files("orchestrator.report") / "templates"
-    return (templates / name).read_text(encoding="utf-8")
-
-
-def _permit(source: str) -> str:
-    """What lets exactly this script or style past the page's content security policy."""
-    digest = hashlib.sha256(source.encode()).digest()
-    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
 def _verdict(result: Result) -> str:
@@ -100,10 +84,6 @@ def _chunks(cells: Sequence[Result]) -> Iterator[Markup]:
         yield Markup(text.replace("<", "\\u003c"))  # only a "<" can end a script element
 
 
-def _link(url: str | None) -> str | None:
-    return url if url and re.match(r"https?://", url) else None
-
-
 def _unjudged(file: BisectFile) -> BisectFile:
     return file.model_copy(update={"probes": tuple(probe.as_probe() for probe in file.probes)})
 
@@ -126,18 +106,6 @@ def _last_finished(cells: Sequence[Result]) -> datetime | None:
     return max(times, key=datetime.timestamp, default=None)
 
 
-def _template() -> jinja2.Template:
-    safe_to_show = cache(words.safe_to_show)
-    environment = jinja2.Environment(
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: safe_to_show(value) if type(value) is str else value,
-    )
-    return environment.from_string(_asset("page.html"))
-
-
 def html(merged: Merged) -> str:
     if merged.triages:
         merged = public(merged, merged.triages)
@@ -150,10 +118,9 @@ def html(merged: Merged) -> str:
         cells += comparison.results_of(answer)
     numbers = {id(cell): number for number, cell in enumerate(cells)}
     changed = {cell_key(change): changes.kind_name(change.kind) for change in merged.changes or ()}
-    style = _asset("page.css")
-    script = _asset("page.js")
     case_grids = grids(merged.results)
-    return _template().render(
+    return render(
+        "page",
         merged=merged,
         grids=case_grids,
         diagnoses=[fragment(diagnosis) for diagnosis in merged.diagnoses],
@@ -162,16 +129,12 @@ def html(merged: Merged) -> str:
         finished=_last_finished(cells),
         chunks=_chunks(cells),
         chunk_size=_CHUNK,
-        style=Markup(style),
-        script=Markup(script),
-        policy=f"default-src 'none'; style-src {_permit(style)}; script-src {_permit(script)}",
         number=lambda cell: numbers[id(cell)],
         change_of=lambda cell: changed.get(cell_key(cell)) if changed else None,
         timeline=probes_by_stretch,
         shows=what_it_shows,
         plots=plots,
         short=short,
-        link=_link,
         square_text=square_text,
         comparisons=comparisons,
         comparison=comparison,

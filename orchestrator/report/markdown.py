@@ -1,6 +1,7 @@
 """Strangers' text as GitHub Markdown that shows it and does nothing else."""
 
 import re
+from collections.abc import Iterable
 
 from orchestrator.report import ci_commands, words
 
@@ -47,3 +48,16 @@ def fenced(text: str, language: str = "text") -> str:
     fence = _backticks(text, 3)
     body = words.safe_to_show(text.replace("\r\n", "\n")).rstrip()
     return f"{fence}{language}\n{body}\n{fence}"
+
+
+def fitted(pieces: Iterable[str], limit: int, notice: str) -> str:
+    """As many pieces as fit in `limit` bytes, and the notice if any were left out."""
+    kept = []
+    room = limit - len(notice)
+    for piece in pieces:
+        room -= len(piece.encode())
+        if room < 0:
+            kept.append(notice)
+            break
+        kept.append(piece)
+    return "".join(kept).lstrip()

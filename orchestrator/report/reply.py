@@ -17,7 +17,7 @@ _LONGEST_SCRIPT = 40_000
 """Characters. GitHub takes a comment of 65,536."""
 
 
-def _marked_up(sentence: str) -> str:
+def marked_up(sentence: str) -> str:
     pieces = sentence.split("`")
     marked = []
     for number, piece in enumerate(pieces):
@@ -29,10 +29,10 @@ def _marked_up(sentence: str) -> str:
 
 
 def _list(sentences: Iterable[str]) -> str:
-    return "\n".join(f"- {_marked_up(each)}" for each in sentences)
+    return "\n".join(f"- {marked_up(each)}" for each in sentences)
 
 
-def _folded(summary: str, body: str) -> str:
+def folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
@@ -53,12 +53,12 @@ def _script(answer: TriageFile) -> Iterator[str]:
     if answer.status is Status.REPRODUCED and script.count("\n") <= _LONGEST_OPEN:
         yield from (f"{label}:", *parts)
     else:
-        yield _folded(label, "\n\n".join(parts))
+        yield folded(label, "\n\n".join(parts))
 
 
 def reply(answer: TriageFile) -> str:
     answer = public(answer, [answer])
-    parts = [f"**{triage.HEADLINES[answer.status]}.** {_marked_up(triage.opening(answer))}".strip()]
+    parts = [f"**{triage.HEADLINES[answer.status]}.** {marked_up(triage.opening(answer))}".strip()]
     if evidence := triage.evidence(answer):
         parts.append(fenced(evidence))
     parts.append(_list(triage.findings(answer)))
@@ -66,11 +66,11 @@ def reply(answer: TriageFile) -> str:
         parts += ["To go further:", _list(answer.questions)]
     parts += _script(answer)
     if len(answer.changes) > _MOST_OPEN_CHANGES:
-        parts.append(_folded(_CHANGES, _list(answer.changes)))
+        parts.append(folded(_CHANGES, _list(answer.changes)))
     elif answer.changes:
         parts += [f"{_CHANGES}:", _list(answer.changes)]
     if answer.diagnosis and (options := in_vain(answer.diagnosis)):
-        parts.append(_folded("Options that changed nothing", ", ".join(map(inline_code, options))))
+        parts.append(folded("Options that changed nothing", ", ".join(map(inline_code, options))))
     # The mark is visible, since a browser's copy and GitHub's quotation lose an HTML comment.
     parts.append(f"<sub>{REPLY_MARK}.</sub>")
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from orchestrator.report import bisection, changes, comparison, suites, words
 from orchestrator.report.grid import Row, grids, square_text
-from orchestrator.report.markdown import escape, fenced
+from orchestrator.report.markdown import escape, fenced, fitted
 from orchestrator.store.baseline import CellChange
 from orchestrator.store.comparison import Comparison
 from orchestrator.store.duplicates import likely_duplicates
@@ -172,12 +172,4 @@ def _pieces(merged: Merged) -> Iterator[str]:
 
 
 def summary(merged: Merged) -> str:
-    kept = []
-    room = LIMIT - len(_CUT)
-    for piece in _pieces(merged):
-        room -= len(piece.encode())
-        if room < 0:
-            kept.append(_CUT)
-            break
-        kept.append(piece)
-    return "".join(kept).lstrip()
+    return fitted(_pieces(merged), LIMIT, _CUT)

@@ -54,7 +54,7 @@ def _where(result: Result, culprit: Culprit | None = None) -> str:
     return named({name: result.versions[name] for name in names if name in result.versions})
 
 
-def _of_culprit(answer: TriageFile, culprit: Culprit) -> str:
+def of_culprit(answer: TriageFile, culprit: Culprit) -> str:
     name, good, bad = culprit.package, short(culprit.last_good), short(culprit.first_bad)
     release = named({name: bad})
     if culprit.untested:
@@ -98,7 +98,7 @@ def opening(answer: TriageFile) -> str:
         return f"With {_where(result)}, {result.detail}."
     happened = suites.tally(result) or _happened(answer.status, result)
     run = f"With {_where(result, culprit)}, on {result.platform}, {happened}."
-    return f"{_of_culprit(answer, culprit)} {run}" if culprit else run
+    return f"{of_culprit(answer, culprit)} {run}" if culprit else run
 
 
 def _output(result: Result) -> str:
@@ -187,7 +187,7 @@ def _of_other_readings(answer: TriageFile) -> Iterator[str]:
             yield f"{label}: {'; '.join(others[:_MOST_OTHERS])}{more}."
 
 
-def _course(answer: TriageFile) -> Iterator[str]:
+def course(answer: TriageFile) -> Iterator[str]:
     """One account of when the bug came and went, from all the bisects together."""
     bisects = answer.bisect or ()
     finished = [each for each in bisects if each.timeline and not each.interrupted]
@@ -217,7 +217,7 @@ def findings(answer: TriageFile) -> Iterator[str]:
     bisects = answer.bisect or ()
     if answer.model and answer.model.proposed:
         yield "A language model proposed this program. The changes say how it differs from yours."
-    yield from _course(answer)
+    yield from course(answer)
     asked = list(dict.fromkeys(question for each in bisects for question in each.questions))
     if answer.latest and not (asked and prints_something_else(answer.latest)):
         yield of_latest(answer, answer.latest)

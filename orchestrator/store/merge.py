@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from pydantic import Field
+
 from orchestrator.store.baseline import CellChange, by_kind, compare
 from orchestrator.store.bisection import BisectFile
 from orchestrator.store.comparison import Comparison, joined
 from orchestrator.store.diagnosis import Diagnosis
 from orchestrator.store.result import Result, exit_code, untested_exit
 from orchestrator.store.results_file import ResultsFile, check_size, read_json, validated
+from orchestrator.store.sweep import Sweep
 from orchestrator.store.triage import TriageFile
 from orchestrator.support.errors import UsageError
 from orchestrator.support.vocabulary import Exit
@@ -25,6 +28,8 @@ class Merged(ResultsFile):
     triages: tuple[TriageFile, ...] = ()
     diagnoses: tuple[Diagnosis, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
+    sweeps: tuple[Sweep, ...] = Field(default=(), exclude=True)
+    """They have a file and a page of their own."""
     incomplete: tuple[str, ...] = ()
     """A sentence for each part of the run that is not here."""
 
@@ -73,6 +78,9 @@ def read_any(path: Path) -> Merged:
         return of_triage(validated(TriageFile, data, path))
     if "still_open" in data and "results" not in data:
         return of_comparison(validated(Comparison, data, path))
+    if "issues" in data and "results" not in data:
+        swept = validated(Sweep, data, path)
+        return Merged(results=(), sweeps=(swept,), shard=swept.shard, incomplete=swept.incomplete)
     if "probes" in data and "results" not in data:
         return Merged(results=(), bisections=(validated(BisectFile, data, path),))
     if "backtrace" in data and "results" not in data:
@@ -172,5 +180,6 @@ def merge(paths: Sequence[Path]) -> Merged:
         triages=tuple(answer for file in files for answer in file.triages),
         diagnoses=tuple(each for file in files for each in file.diagnoses),
         comparisons=_comparisons(files),
+        sweeps=tuple(each for file in files for each in file.sweeps),
         incomplete=tuple(_gaps(named)),
     )

@@ -18,7 +18,7 @@ _ENOUGH = 4
 _INTERPRETER = re.compile(r"_*(?:i?jl_(?:apply|invoke)|do_call|eval)")
 
 
-def _words(signature: str) -> list[str]:
+def words_of(signature: str) -> list[str]:
     """Numbers and the names of modules come from the reporter's data and session."""
     text = without_incidentals(signature).partition("…")[0]
     if text.endswith("..."):
@@ -29,7 +29,7 @@ def _words(signature: str) -> list[str]:
 
 def same_message(reported: str, seen: str) -> bool:
     """One may go on where the other stops: pastes are cut, and releases add hints."""
-    theirs, ours = _words(reported), _words(seen)
+    theirs, ours = words_of(reported), words_of(seen)
     if len(ours) < min(len(theirs), _ENOUGH):
         return False
     shared = min(len(theirs), len(ours))
@@ -39,18 +39,18 @@ def same_message(reported: str, seen: str) -> bool:
 def is_quoted_in(sentence: str, seen: str) -> bool:
     """Whether a sentence has a failure's whole message, with or without the exception's name."""
     message = re.sub(r"^[\w.]+: ", "", seen)
-    is_distinctive = len(_words(message)) >= _ENOUGH
+    is_distinctive = len(words_of(message)) >= _ENOUGH
     return is_distinctive and bool(re.search(loose_pattern(message), sentence))
 
 
 def is_part_of(line: str, text: str) -> bool:
     """Whether a text has all the words of a line, which must be enough to tell."""
-    return len(_words(line)) >= _ENOUGH and bool(re.search(loose_pattern(line), text))
+    return len(words_of(line)) >= _ENOUGH and bool(re.search(loose_pattern(line), text))
 
 
 def loose_pattern(reported: str) -> str:
     """Takes a pasted exception anywhere in some output, such as around the one that caused it."""
-    words = _words(reported)[:30]
+    words = words_of(reported)[:30]
     if not words:
         return "(?!)"
     return r"\b" + r"[\W\d]+".join(map(re.escape, words)) + r"\b"

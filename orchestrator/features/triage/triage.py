@@ -42,6 +42,7 @@ from orchestrator.features.triage.search import Search
 from orchestrator.features.triage.start import accepted
 from orchestrator.features.triage.trials import Trial, TrialRunner
 from orchestrator.features.triage.variants import confirmed_variants, workarounds_of
+from orchestrator.features.triage.watching import watched
 from orchestrator.spec.case import CASE_FILE, Case, load_case
 from orchestrator.spec.catalog import cases_folder, locate
 from orchestrator.spec.cells import Cell, make_cell
@@ -94,7 +95,7 @@ class TriageOptions:
     builds: Mapping[str, str] = field(default_factory=dict)
     """Moves that the stage `latest` makes, if the case uses what they name."""
     one_of_many: bool = False
-    """Then only a case that reproduces is kept, and the caller looks for duplicates."""
+    """Then a case is kept only if it reproduces, and gets a matrix. No duplicates are sought."""
     identity: str | None = None
     """That of an earlier text of the report, whose case this triage may replace."""
 
@@ -128,6 +129,21 @@ def triage(
     return whole.answer
 
 
+def confined_engine(
+    options: TriageOptions, observer: Observer, cancel: CancelScope | None = None
+) -> Engine:
+    trusted = options.trust or bool(options.tests)  # those are the user's own
+    try:
+        return Engine(
+            options.jobs, observer, sandbox=options.sandbox, trusted=trusted, within=cancel
+        )
+    except NoSandbox as error:
+        raise UsageError(
+            f"{error.problem}\ntriage needs a sandbox for strangers' code; as a last resort,"
+            " --no-sandbox runs the report with your own rights"
+        ) from None
+
+
 class _Triage:
     def __init__(self, options: TriageOptions, observer: Observer, cancel: CancelScope) -> None:
         self.closing, self._cancel = ExitStack(), cancel
@@ -148,22 +164,9 @@ class _Triage:
 
     @cached_property
     def _engine(self) -> Engine:
-        options = self._options
-        try:
-            with time_limit(self._deadline):  # the sandbox may have to be downloaded
-                engine = Engine(
-                    options.jobs,
-                    self._observer,
-                    sandbox=options.sandbox,
-                    trusted=options.trust or bool(options.tests),  # those are the user's own
-                    within=self._cancel,
-                )
-                return self.closing.enter_context(engine)
-        except NoSandbox as error:
-            raise UsageError(
-                f"{error.problem}\ntriage needs a sandbox for strangers' code; as a last resort,"
-                " --no-sandbox runs the report with your own rights"
-            ) from None
+        with time_limit(self._deadline):  # the sandbox may have to be downloaded
+            engine = confined_engine(self._options, self._observer, self._cancel)
+            return self.closing.enter_context(engine)
 
     def run(self) -> None:
         case = self._options.case
@@ -189,6 +192,8 @@ class _Triage:
                 self._find_duplicates(result)
             self._answer.announce()
             self._schedule(self._subject).run(cell, self._against_the_good_side)
+            if self._options.one_of_many and self._hit:
+                self._write(replace(self._hit.trial, draft=watched(self._hit.draft, self.answer)))
 
     def _find_duplicates(self, result: Result) -> None:
         history = History(files.home(), self._observer.note)
@@ -367,4 +372,7 @@ class _Triage:
             return None
         self._hit.runner.engine = engine
         trial = with_the_good_side(self._hit, self.answer.bisect or ())
-        return self._write(trial) if trial else None
+        if trial is None:
+            return None
+        self._hit = replace(self._hit, trial=trial)
+        return self._write(trial)

@@ -1,0 +1,1 @@
+"""`repro sweep`: a triage of every open issue, to find those that are already fixed."""
