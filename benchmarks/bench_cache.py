@@ -12,7 +12,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from benchmarks.harness import REPRO, ROOT, Figure, timed
+from benchmarks.harness import REPRO, ROOT, Figure, on_disk, timed
 from tests.support.command import PYTHON
 from tests.support.python_index import PythonIndex
 
@@ -35,12 +35,6 @@ Python {python}, app{number}==1.1
 """
 
 
-def _on_disk(folder: Path) -> int:
-    """As du counts it: a shared file once. Files may vanish meanwhile."""
-    done = subprocess.run(["du", "-sB1", folder], capture_output=True, text=True)
-    return int(done.stdout.split()[0]) if done.stdout else 0
-
-
 def _times(folder: Path, *commands: tuple[str | Path, ...]) -> tuple[float, float]:
     """The seconds that some commands take, on the clock and on the processor."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -55,10 +49,10 @@ def _further_environment(folder: Path) -> Iterator[Figure]:
     case = shutil.copytree(ROOT / "cases" / "catalyst-grad-vmap", folder / "case")
     shell = (*REPRO, "shell", case)
     timed(*shell, "--", "true", cwd=folder)
-    first, size = set(home.glob("python-envs/*")), _on_disk(home)
+    first, size = set(home.glob("python-envs/*")), on_disk(home)
     ours, our_cpu = _times(folder, (*shell, "--with", "iniconfig=2.1.0", "--", "true"))
     yield Figure("Catalyst, the first environment", size / 1e6, "MB")
-    yield Figure("Catalyst, a further environment", (_on_disk(home) - size) / 1e6, "MB")
+    yield Figure("Catalyst, a further environment", (on_disk(home) - size) / 1e6, "MB")
     (further,) = set(home.glob("python-envs/*")) - first
     options = (f"--cache-dir={home}/downloads/wheels", "--no-config")
     create = (uv, "venv", *options, f"--python={(further / 'bin/python').resolve()}", "plain")
@@ -80,7 +74,7 @@ def _triages(folder: Path, count: int) -> Iterator[Figure]:
 
     def watch() -> None:
         while not finished.wait(0.25):
-            sizes.append(_on_disk(home))
+            sizes.append(on_disk(home))
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -95,14 +89,14 @@ def _triages(folder: Path, count: int) -> Iterator[Figure]:
             argv = [*REPRO, "triage", report, "--until", "bisect", "--json", "-"]
             done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
             assert json.loads(done.stdout)["status"] == "reproduced", done
-            sizes.append(_on_disk(home))
-            one_environment = one_environment or _on_disk(next(home.glob("python-envs/*")))
+            sizes.append(on_disk(home))
+            one_environment = one_environment or on_disk(next(home.glob("python-envs/*")))
             for path in [path for path in index.pages if path.startswith(f"/files/app{number}-")]:
                 del index.pages[path]
     finally:
         finished.set()
         index.close()
-    history = sum(map(_on_disk, home.glob("history*")))
+    history = sum(map(on_disk, home.glob("history*")))
     excess = (max(sizes) - history - BOUND) / one_environment
     yield Figure(f"{count} triages, the bound", BOUND / 1e6, "MB")
     yield Figure(f"{count} triages, one environment", one_environment / 1e6, "MB")

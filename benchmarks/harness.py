@@ -48,6 +48,12 @@ class Timed:
     stdout: str
 
 
+def on_disk(folder: Path) -> int:
+    """As du counts it: a shared file once. Files may vanish meanwhile."""
+    done = subprocess.run(["du", "-sB1", folder], capture_output=True, text=True)
+    return int(done.stdout.split()[0]) if done.stdout else 0
+
+
 def copies(case: str, folder: Path, count: int) -> list[Path]:
     """A shipped case, under that many names."""
     return [
