@@ -16,8 +16,8 @@ Label = Hashable
 Equal labels mean no change, and None means that the version could not be tested.
 """
 
-LONG_STRIDES = (1, 4)
-SHORT_STRIDES = (1, 2, 4, 16)
+_LONG_STRIDES = (1, 4)
+_SHORT_STRIDES = (1, 2, 4, 16)
 """For a bug from a report, which has mostly come within a release or two of it."""
 _GROWTH = 8
 """With strides that only doubled, a side without any boundary would cost as much as a side with
@@ -39,7 +39,8 @@ class BoundarySearch:
     """
     cheap: frozenset[int] = frozenset()
     """Positions that cost little, and are preferred where they split a gap nearly as well."""
-    first_strides: Sequence[int] = LONG_STRIDES
+    brief: bool = False
+    """It starts with short strides, and gives a side up after two later ones are untestable."""
 
     def wanted(self, known: Mapping[int, Label]) -> list[int]:
         """The probes that are needed now.
@@ -72,11 +73,14 @@ class BoundarySearch:
             return []
         if known.get(end) == known[self.pin]:
             return []
-        offsets = list(self.first_strides)
+        offsets = list(_SHORT_STRIDES if self.brief else _LONG_STRIDES)
         while offsets[-1] < len(span):
             offsets.append(offsets[-1] * _GROWTH)
         last = len(span) - 1
         stops = dict.fromkeys(span[min(offset, last)] for offset in offsets)
+        untestable = [i in known and known[i] is None for i in stops]
+        if self.brief and any(map(all, pairwise(untestable[1:]))):
+            return []
         return [i for i in stops if i not in known]
 
     def _gaps(self, end: int, known: Mapping[int, Label]) -> Iterator[tuple[int, int]]:
@@ -91,7 +95,8 @@ class BoundarySearch:
         outermost = tested[-1]
         if known[probed[outermost]] != self.correct:
             # It is untestable from here on, for all that is known.
-            yield from _open(sorted(probed[outermost:]), known)
+            beyond = probed[outermost : outermost + 2 if self.brief else None]
+            yield from _open(sorted(beyond), known)
 
     def _split(self, low: int, high: int) -> int:
         for i in self.earlier:

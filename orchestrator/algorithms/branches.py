@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from orchestrator.algorithms.ancestry import Ancestry
-from orchestrator.algorithms.bisect import LONG_STRIDES, SHORT_STRIDES, BoundarySearch, Label
+from orchestrator.algorithms.bisect import BoundarySearch, Label
 
 Known = Mapping[int, Label]
 
 
 @dataclass(frozen=True)
 class BranchSearch:
-    """The fields from `pin` to `cheap` are those of `BoundarySearch`."""
+    """The fields after `ancestry` are those of `BoundarySearch`."""
 
     ancestry: Ancestry
     pin: int
@@ -25,7 +25,7 @@ class BranchSearch:
     earlier: Sequence[int] = ()
     cheap: frozenset[int] = frozenset()
     brief: bool = False
-    """Starts with short strides, and leaves out the branches that have failures all around them."""
+    """It also leaves out the branches that have failures all around them."""
 
     @cached_property
     def _lineages(self) -> list[list[int]]:
@@ -82,9 +82,8 @@ class BranchSearch:
         places = {position: place for place, position in enumerate(lineage)}
         earlier = [places[each] for each in self.earlier if each in places]
         cheap = frozenset(places[each] for each in self.cheap if each in places)
-        strides = SHORT_STRIDES if self.brief else LONG_STRIDES
         size, pin = len(lineage), places[start]
-        return BoundarySearch(size, pin, self.correct, outward, earlier, cheap, strides)
+        return BoundarySearch(size, pin, self.correct, outward, earlier, cheap, self.brief)
 
 
 def _placed(lineage: list[int], known: Known) -> dict[int, Label]:

@@ -90,13 +90,15 @@ class Release:
     yanked: bool = False
     built_for: frozenset[str] = frozenset()
     """The runtime's series for which it is published ready-built, on this platform."""
+    is_compiled: bool = False
+    """Whether it is published for each platform apart, so that its source needs a compiler."""
     has_source: bool = True
     needs: SpecifierSet = field(default_factory=SpecifierSet)
     """The runtime's versions that it says it runs on."""
 
-    def fits(self, runtime: str) -> bool:
+    def fits(self, runtime: str, *, from_source: bool = True) -> bool:
         """False if its metadata shows that it cannot be installed for a version of the runtime."""
-        is_offered = self.has_source or minor_of(runtime) in self.built_for
+        is_offered = (self.has_source and from_source) or minor_of(runtime) in self.built_for
         return is_offered and self.needs.contains(Version(runtime).base_version)
 
     @property

@@ -201,11 +201,20 @@ def other_commits(answer: BisectFile) -> Iterator[str]:
             yield f"It gives way to something else with {commit(each.after, each)}."
 
 
-def not_tested(answer: BisectFile) -> Iterator[str]:
-    """The versions that were wanted, and that gave no verdict."""
+def _beside_the_bug(timeline: Sequence[Stretch]) -> Iterator[Stretch]:
+    """The untested stretches that could have the bug, for all that their neighbours show."""
+    for place, stretch in enumerate(timeline):
+        neighbours = (each.verdict for each in timeline[max(place - 1, 0) : place + 2])
+        if stretch.verdict is Verdict.UNTESTED and Verdict.REPRODUCED in neighbours:
+            yield stretch
+
+
+def not_tested(answer: BisectFile, later: Sequence[BisectFile] = ()) -> Iterator[str]:
+    """The versions that were wanted, and that gave no verdict, unless a later bisect went on."""
     missing, unjudged = [], []
-    for stretch in answer.timeline:
-        if stretch.verdict is not Verdict.UNTESTED:
+    went_on = any(each.over == answer.over and each.pin in _hits(answer) for each in later)
+    for stretch in _beside_the_bug(answer.timeline):
+        if went_on and stretch is answer.timeline[-1]:
             continue
         for version in stretch.versions:
             probe = answer.probe_at(version) if version in stretch.probed else None

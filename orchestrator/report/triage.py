@@ -3,7 +3,7 @@
 Text between backticks is code. All of it may come from a stranger, and none of it is escaped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from orchestrator.report import conclusion, diagnosis, suites
 from orchestrator.report.reduction import caveats
@@ -204,8 +204,8 @@ def course(answer: TriageFile) -> Iterator[str]:
             yield " ".join(conclusion.conclusion(each))
 
 
-def _gaps(bisect: BisectFile) -> Iterator[str]:
-    yield from conclusion.not_tested(bisect)
+def _gaps(bisect: BisectFile, later: Sequence[BisectFile]) -> Iterator[str]:
+    yield from conclusion.not_tested(bisect, later)
     yield from (each.detail for each in bisect.boundaries if each.detail)
     for each in bisect.of_kind(Change.INTRODUCED):
         if each.releases and each.untested:
@@ -228,7 +228,8 @@ def findings(answer: TriageFile) -> Iterator[str]:
         what = "cost" if answer.result and answer.result.costs else "result"
         yield f"The right {what} is taken from {answer.reference}."
     yield from _of_other_readings(answer)
-    yield from (gap for each in bisects for gap in _gaps(each))
+    for place, each in enumerate(bisects, start=1):
+        yield from _gaps(each, bisects[place:])
     if answer.reduced:
         yield from caveats(answer.reduced)
     for workaround in answer.workarounds:

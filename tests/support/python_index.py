@@ -61,7 +61,7 @@ class PythonIndex(Server):
                 out.addfile(member, io.BytesIO(text.encode()))
         self.publish("app", "app-9.tar.gz", archive.getvalue(), when)
 
-    def publish(self, name, filename, data, when, yanked=False):
+    def publish(self, name, filename, data, when, yanked=False, python=None):
         self.pages[f"/files/{filename}"] = data
         entry = {
             "filename": filename,
@@ -70,6 +70,8 @@ class PythonIndex(Server):
             "size": len(data),
             "yanked": yanked,
         }
+        if python:
+            entry["requires-python"] = python
         if when:
             entry["upload-time"] = when if "T" in when else f"{when}T12:00:00Z"
         self._files.setdefault(name, []).append(entry)

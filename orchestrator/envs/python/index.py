@@ -120,6 +120,18 @@ def _needs(files: Sequence[DistributionPackage]) -> SpecifierSet:
     return SpecifierSet()
 
 
+def _release(version: Version, files: Sequence[DistributionPackage]) -> Release:
+    built = [Path(file.filename) for file in files if file.package_type == "wheel"]
+    return Release(
+        str(version),
+        yanked=all(file.is_yanked for file in files),
+        built_for=_pythons(files),
+        is_compiled=bool(built) and not any(map(wheels.is_pure, built)),
+        has_source=len(built) < len(files),
+        needs=_needs(files),
+    )
+
+
 def list_releases(name: str, indexes: Indexes, task: Task) -> dict[Version, Listed]:
     by_version: dict[Version, list[DistributionPackage]] = {}
     for file in all_files(name, indexes, task):
@@ -127,13 +139,7 @@ def list_releases(name: str, indexes: Indexes, task: Task) -> dict[Version, List
             by_version.setdefault(version, []).append(file)
     return {
         version: Listed(
-            Release(
-                str(version),
-                all(file.is_yanked for file in files),
-                _pythons(files),
-                any(file.package_type == "sdist" for file in files),
-                _needs(files),
-            ),
+            _release(version, files),
             min(
                 (
                     file.upload_time.astimezone(timezone.utc).date()

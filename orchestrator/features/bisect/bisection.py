@@ -14,6 +14,7 @@ from orchestrator.envs.resolver import AFTER_RELEASE
 from orchestrator.features.bisect import timeline
 from orchestrator.features.bisect.axes import axis_for, dates
 from orchestrator.features.bisect.axes.axis import Line, MovedPackage
+from orchestrator.features.bisect.axes.releases import oldest_recent
 from orchestrator.features.bisect.caps import capped
 from orchestrator.features.bisect.narrowing import Narrowing, NotNarrowed
 from orchestrator.features.bisect.question import Question
@@ -114,13 +115,19 @@ class _Bisection:
             self._notes.append(self._rate.describe(self._rate.per_probe, " at the pin"))
         if line.package:
             self._hold_references_if_needed(line)
-        if line.of_releases and self._deps is Deps.ERA:
-            was_correct = self._hold_if_date_matters(line, environment) is Verdict.CORRECT
-            if was_correct and self._question.brief:
-                limits = replace(self._question.limits, low=line.pin)
-                self._question = replace(self._question, limits=limits)
-                _, line = _locate(self._engine, self._question)
+        is_dated = line.of_releases and self._deps is Deps.ERA
+        was_correct = is_dated and self._hold_if_date_matters(line, environment) is Verdict.CORRECT
+        if line.of_releases and self._question.brief and not self._question.limits.low:
+            line = self._recent(line, from_the_pin=was_correct)
         self._search(line, pin)
+
+    def _recent(self, line: Line, *, from_the_pin: bool) -> Line:
+        with self._engine.task(line.name) as task:
+            low = line.pin if from_the_pin else oldest_recent(line, self._engine.installer, task)
+        if low is None:
+            return line
+        self._question = replace(self._question, limits=replace(self._question.limits, low=low))
+        return _locate(self._engine, self._question)[1]
 
     def _run(self, cell: Cell) -> Result:
         return self._engine.run_one(cell, self._policy)

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
+
+from packaging.version import Version
 
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.policy import REUSE
+from orchestrator.features.bisect.axes.releases import LOOK_BACK
 from orchestrator.features.bisect.bisection import bisect
 from orchestrator.features.bisect.limits import Limits
 from orchestrator.features.bisect.question import Question
@@ -17,9 +20,6 @@ from orchestrator.versions.dates import DATE
 from orchestrator.versions.names import name_key, version_of
 from orchestrator.versions.releases import ANY
 from orchestrator.versions.sources import GitRef
-
-_LOOK_BACK = timedelta(days=4 * 365)
-"""How far the date goes back where no release of the code under test says when it worked."""
 
 Moves = Mapping[str, str]
 
@@ -40,7 +40,7 @@ class Bisects:
         if axis != DATE:
             yield from self._over_releases(axis)
         elif day := self.pin.as_of:
-            yield from self._over_dates({}, {}, day - _LOOK_BACK, day)
+            yield from self._over_dates({}, {}, day - LOOK_BACK, day)
 
     def first_question(self, axis: str) -> Question:
         moves = self._others(axis)
@@ -67,6 +67,7 @@ class Bisects:
         yield answer
         if answer.interrupted or not self.pin.as_of or axis in tuple(Language):
             return
+        yield from self._on_later_pythons(answer)
         introductions = answer.of_kind(Change.INTRODUCED)
         if cleared := next((each for each in introductions if each.cleared), None):
             good, bad = answer.probe_at(cleared.before), answer.probe_at(cleared.after)
@@ -76,6 +77,24 @@ class Bisects:
             yield from self._over_dates(loosened, {axis: answer.pin}, None, self.pin.as_of)
         elif introductions and self.subject and self.subject != axis:
             yield from self._over_later_releases(self.subject)
+
+    def _on_later_pythons(self, answer: BisectFile) -> Iterator[BisectFile]:
+        """Follow the bug into releases that the case's Python cannot have, if it has gone there."""
+        latest, python, name = self.latest, str(Language.PYTHON), answer.over
+        if latest is None or latest.verdict is not Verdict.CORRECT or python not in latest.versions:
+            return
+        newest, tried = Version(latest.versions[python]).minor, Version(self.pin.versions[python])
+        for minor in range(tried.minor + 1, newest + 1):
+            if answer.has_an_end or not answer.timeline or not answer.timeline[-1].unobtainable:
+                return
+            last_hit = answer.tested(Verdict.REPRODUCED)[-1]
+            moves = {**self._others(name), name: last_hit, python: f"3.{minor}"}
+            later = self._run(
+                replace(self.first_question(name), moves=moves, limits=Limits(last_hit))
+            )
+            if later.timeline or later.interrupted:
+                answer = later
+                yield answer
 
     def _over_later_releases(self, name: str) -> Iterator[BisectFile]:
         """Whether a package that its dependency broke has since been fixed, or has capped it."""

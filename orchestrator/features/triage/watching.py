@@ -17,7 +17,7 @@ def watched(case: Draft, answer: TriageFile) -> Draft:
     if latest.verdict is Verdict.REPRODUCED:
         return replace(case, newest=latest.moves)
     if latest.verdict is Verdict.CORRECT and fix:
-        bisect = next(each for each in answer.bisect or () if each.over == fix.package)
+        bisect = next(e for e in answer.bisect or () if e.over == fix.package and e.has_an_end)
         with suppress(NothingToRecord):
             return replace(case, newest=latest.moves, affects={fix.package: affected_range(bisect)})
     return case

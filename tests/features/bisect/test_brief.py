@@ -1,5 +1,7 @@
 """Triage's bisect, which seeks only the nearest boundary on each side."""
 
+from datetime import date
+
 from hypothesis import given, settings
 
 from tests.support.bisect_world import VERDICTS, World, worlds
@@ -26,6 +28,17 @@ def test_it_goes_past_another_failure_only_if_the_newest_release_is_correct(ask)
     assert probed(ask, ".BDDDD..", 1, newest="D")[0] == [0, 1, 2]
     _, answer = probed(ask, ".BDDDD..", 1, newest=".")
     assert [each.sides for each in answer.boundaries][-1] == ("1.5", "1.6")
+
+
+def test_it_goes_past_a_few_untestable_releases_and_not_through_many(ask):
+    assert probed(ask, "...UUB", 5)[1].boundaries[0].sides == ("1.2", "1.5")
+    assert probed(ask, "U" * 40 + "BB", 41)[0] == [37, 39, 40, 41]
+
+
+def test_it_goes_back_four_years(ask, monkeypatch):
+    yearly = lambda self, name, version, task: date(2000 + int(version[2:]), 6, 1)  # noqa: E731
+    monkeypatch.setattr(World, "released", yearly)
+    assert min(probed(ask, "B" * 20, 19)[0]) == 16
 
 
 @settings(max_examples=150)

@@ -1,7 +1,8 @@
 """A package's releases."""
 
-from collections.abc import Iterable, Sequence
-from datetime import date
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
 from functools import cache
 
 from packaging.version import Version
@@ -20,6 +21,11 @@ from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Cause, Language
 from orchestrator.versions.names import version_of
 from orchestrator.versions.releases import parse_version
+
+LOOK_BACK = timedelta(days=4 * 365)
+"""How far before the pin triage looks for a version without the bug."""
+_ALWAYS_RECENT = 2
+"""This many releases before the pin are looked at, however old they are."""
 
 
 def claims(question: Question, environment: Environment | None) -> bool:
@@ -45,7 +51,12 @@ def line(question: Question, environment: Environment, installer: Installer, tas
     listed = [each.version for each in releases]
     versions = question.limits.select(package.name, pin, listed)
     runtime = environment.versions[package.language]
-    unfit = {each.version for each in releases if not each.fits(runtime)}
+    # A brief search compiles no release, unless the pin itself had to be compiled.
+    from_source = not question.brief or not any(
+        each.version == pin and each.is_compiled and each.fits(runtime, from_source=False)
+        for each in releases
+    )
+    unfit = {each.version for each in releases if not each.fits(runtime, from_source=from_source)}
     return Line(
         package.name,
         versions,
@@ -54,15 +65,11 @@ def line(question: Question, environment: Environment, installer: Installer, tas
         of_releases=True,
         unobtainable=frozenset(unfit.intersection(versions) - {pin}),
         passed_over=question.limits.passed_over(versions, listed),
-        branching=_ancestry(package, versions, installer, task),
+        branching=_ancestry(versions, _dates(package, installer, task)),
     )
 
 
-def _ancestry(
-    package: MovedPackage, versions: Sequence[str], installer: Installer, task: Task
-) -> Ancestry:
-    """By the releases' dates. One that has no date is taken to have come in order."""
-
+def _dates(package: MovedPackage, installer: Installer, task: Task) -> Callable[[str], date | None]:
     @cache
     def released(version: str) -> date | None:
         try:
@@ -71,6 +78,24 @@ def _ancestry(
             if error.cause is not Cause.UNAVAILABLE:
                 raise
             return None
+
+    return released
+
+
+def oldest_recent(line: Line, installer: Installer, task: Task) -> str | None:
+    """The release to which a brief search goes back, if there are older ones."""
+    assert line.package
+    released = _dates(line.package, installer, task)
+    older = line.versions[: max(line.versions.index(line.pin) - _ALWAYS_RECENT, 0)]
+    day = released(line.pin) if older else None
+    if day is None:
+        return None
+    first = bisect_left(older, day - LOOK_BACK, key=lambda each: released(each) or day)
+    return line.versions[first] if first else None
+
+
+def _ancestry(versions: Sequence[str], released: Callable[[str], date | None]) -> Ancestry:
+    """By the releases' dates. One that has no date is taken to have come in order."""
 
     def came_later(lower: str, higher: str) -> bool:
         if _is_earlier_patch(Version(lower), Version(higher)):
