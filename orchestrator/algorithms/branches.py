@@ -24,6 +24,8 @@ class BranchSearch:
     outward: bool = True
     earlier: Sequence[int] = ()
     cheap: frozenset[int] = frozenset()
+    brief: bool = False
+    """It also leaves out the branches that have failures all around them."""
 
     @cached_property
     def _lineages(self) -> list[list[int]]:
@@ -69,7 +71,8 @@ class BranchSearch:
         below = max((each for each in tested if each < tip), default=None)
         above = min((each for each in tested if each > tip), default=None)
         around = (self.ancestry.nearest(tip, tested), below, above)
-        return any(known[each] != self.correct for each in around if each is not None)
+        are_correct = {known[each] == self.correct for each in around if each is not None}
+        return False in are_correct and (True in are_correct or not self.brief)
 
     def _along(self, lineage: list[int], start: int, known: Known, *, outward: bool) -> list[int]:
         places = self._row(lineage, start, outward=outward).wanted(_placed(lineage, known))
@@ -79,7 +82,8 @@ class BranchSearch:
         places = {position: place for place, position in enumerate(lineage)}
         earlier = [places[each] for each in self.earlier if each in places]
         cheap = frozenset(places[each] for each in self.cheap if each in places)
-        return BoundarySearch(len(lineage), places[start], self.correct, outward, earlier, cheap)
+        size, pin = len(lineage), places[start]
+        return BoundarySearch(size, pin, self.correct, outward, earlier, cheap, self.brief)
 
 
 def _placed(lineage: list[int], known: Known) -> dict[int, Label]:

@@ -1,7 +1,8 @@
 """A package's releases."""
 
-from collections.abc import Iterable, Sequence
-from datetime import date
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
 from functools import cache
 
 from packaging.version import Version
@@ -9,6 +10,7 @@ from packaging.version import Version
 from orchestrator.algorithms.ancestry import Ancestry
 from orchestrator.envs.environment import Environment
 from orchestrator.envs.installer import Installer
+from orchestrator.envs.model import Release
 from orchestrator.features.bisect.axes.axis import Line, MovedPackage
 from orchestrator.features.bisect.axes.packages import find_package
 from orchestrator.features.bisect.question import Question
@@ -19,6 +21,11 @@ from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Cause, Language
 from orchestrator.versions.names import version_of
 from orchestrator.versions.releases import parse_version
+
+LOOK_BACK = timedelta(days=4 * 365)
+"""How far before the pin triage looks for a version without the bug."""
+_ALWAYS_RECENT = 2
+"""This many releases before the pin are looked at, however old they are."""
 
 
 def claims(question: Question, environment: Environment | None) -> bool:
@@ -41,23 +48,28 @@ def line(question: Question, environment: Environment, installer: Installer, tas
     package = find_package(question, environment)
     pin = environment.versions[package.name]
     releases = _releases(package.name, package.language, installer, task)
-    versions = question.limits.select(package.name, pin, releases)
+    listed = [each.version for each in releases]
+    versions = question.limits.select(package.name, pin, listed)
+    runtime = environment.versions[package.language]
+    # A brief search compiles no release, unless the pin itself had to be compiled.
+    from_source = not question.brief or not any(
+        each.version == pin and each.is_compiled and each.fits(runtime, from_source=False)
+        for each in releases
+    )
+    unfit = {each.version for each in releases if not each.fits(runtime, from_source=from_source)}
     return Line(
         package.name,
         versions,
         pin,
         package,
         of_releases=True,
-        passed_over=question.limits.passed_over(versions, releases),
-        branching=_ancestry(package, versions, installer, task),
+        unobtainable=frozenset(unfit.intersection(versions) - {pin}),
+        passed_over=question.limits.passed_over(versions, listed),
+        branching=_ancestry(versions, _dates(package, installer, task)),
     )
 
 
-def _ancestry(
-    package: MovedPackage, versions: Sequence[str], installer: Installer, task: Task
-) -> Ancestry:
-    """By the releases' dates. One that has no date is taken to have come in order."""
-
+def _dates(package: MovedPackage, installer: Installer, task: Task) -> Callable[[str], date | None]:
     @cache
     def released(version: str) -> date | None:
         try:
@@ -66,6 +78,24 @@ def _ancestry(
             if error.cause is not Cause.UNAVAILABLE:
                 raise
             return None
+
+    return released
+
+
+def oldest_recent(line: Line, installer: Installer, task: Task) -> str | None:
+    """The release to which a brief search goes back, if there are older ones."""
+    assert line.package
+    released = _dates(line.package, installer, task)
+    older = line.versions[: max(line.versions.index(line.pin) - _ALWAYS_RECENT, 0)]
+    day = released(line.pin) if older else None
+    if day is None:
+        return None
+    first = bisect_left(older, day - LOOK_BACK, key=lambda each: released(each) or day)
+    return line.versions[first] if first else None
+
+
+def _ancestry(versions: Sequence[str], released: Callable[[str], date | None]) -> Ancestry:
+    """By the releases' dates. One that has no date is taken to have come in order."""
 
     def came_later(lower: str, higher: str) -> bool:
         if _is_earlier_patch(Version(lower), Version(higher)):
@@ -91,10 +121,10 @@ def _may_use_git(side: Side) -> bool:
 
 def _releases(
     name: str, language: Language, installer: Installer, task: Task, similar: Iterable[str] = ()
-) -> list[str]:
+) -> Sequence[Release]:
     """`similar` are the names to suggest, where the index suggests none."""
     try:
-        return [release.version for release in installer.ecosystem(language).releases(name, task)]
+        return installer.ecosystem(language).releases(name, task)
     except NoSuchPackage as error:
         hint = "" if error.hint else did_you_mean(name, similar)
         raise UsageError(f"--over {name}: {error}{hint}") from None
