@@ -46,7 +46,9 @@ def _warm_against_new(workspace: Path) -> Iterator[Figure]:
         yield Figure(f"Catalyst, {label}, {summary['runs']} runs", done.seconds, "s")
     if len(scripts) > 1:
         raise RuntimeError(f"the warm process changed the result: {scripts}")
-    yield Figure("Catalyst, warm against new", seconds[0] / seconds[1], "times as fast", at_least=1.5)
+    yield Figure(
+        "Catalyst, warm against new", seconds[0] / seconds[1], "times as fast", at_least=1.5
+    )
 
 
 def measure(workspace: Path, scale: int) -> Iterator[Figure]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import tomlkit
 
 from orchestrator.languages.fork_server import fork_server_of
 from orchestrator.process.bubblewrap import Bubblewrap
@@ -19,6 +20,7 @@ from orchestrator.process.sandbox import Sandbox, installation_of, own_python
 from orchestrator.process.warm.launcher import WarmLauncher
 from orchestrator.support.errors import Cancelled
 from orchestrator.support.vocabulary import Language, Outcome, Stream
+from tests.support.julia_world import commit, package_files, uuid_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has warm processes")
 
@@ -40,8 +42,8 @@ class Ran:
 
 
 @contextlib.contextmanager
-def warm(tmp_path, language=Language.PYTHON, program=None, backend="none", memory=None):
-    launcher = WarmLauncher(fork_server_of(language), patience=600)
+def warm(tmp_path, language=Language.PYTHON, program=None, backend="none", memory=None, more=()):
+    launcher = WarmLauncher(fork_server_of(language), patience=300)
     program, backend = str(program or own_python()[0]), BACKENDS[backend]()
 
     def run(text, timeout=600, cancel=None, **files):
@@ -53,7 +55,7 @@ def warm(tmp_path, language=Language.PYTHON, program=None, backend="none", memor
         for name, content in files.items():
             (folder / f"{name}.py").write_text(content)
         env = {name: os.environ[name] for name in ("PATH", "GLIBC_TUNABLES") if name in os.environ}
-        env |= {"HOME": str(scratch / "home"), "JULIA_NUM_THREADS": "1"}
+        env |= {"HOME": str(scratch / "home"), "JULIA_NUM_THREADS": "1", **dict(more)}
         sandbox = backend and Sandbox(backend, scratch, tuple(installation_of(program)))
         launch = Launch(
             [program, str(folder / "script")], env, folder, timeout, memory, sandbox=sandbox
@@ -156,3 +158,22 @@ println(@__MODULE__, " ", value, " ", readchomp(`echo child`), " ", ccall(:getpp
         ran = run(script.replace("VALUE", "2") + "error(:boom)")
     assert (ran.code, ran.stdout) == (1, f"true false\nMain 2 child {server}\n")
     assert f"in expression starting at {ran.folder}/script:7" in ran.stderr
+
+
+@pytest.mark.julia
+def test_julia_loads_a_package_whose_extension_came_first(tmp_path, real_julia):
+    project = tmp_path / "project"
+    files = package_files("Host", "1.0.0", extensions={"Guest": ""})
+    commit(project / "Host", files, "Host", "2020-01-01")
+    commit(project / "Guest", package_files("Guest", "1.0.0"), "Guest", "2020-01-01")
+    deps = {name: uuid_of(name) for name in ("Guest", "Host")}
+    entries = {name: [{"uuid": uuid, "path": name}] for name, uuid in deps.items()}
+    entries["Host"][0] |= {"weakdeps": ["Guest"], "extensions": {"HostGuestExt": "Guest"}}
+    (project / "Project.toml").write_text(tomlkit.dumps({"deps": deps}))
+    manifest = {"manifest_format": "2.0", "deps": entries}
+    (project / "Manifest.toml").write_text(tomlkit.dumps(manifest))
+    more = {"JULIA_PROJECT": str(project), "JULIA_DEPOT_PATH": str(tmp_path / "depot")}
+    with warm(tmp_path, Language.JULIA, real_julia("1.9.4"), more=more) as run:
+        assert run("using Guest, Host").code == 0
+        ran = run('print(any(id -> id.name == "HostGuestExt", keys(Base.loaded_modules)))')
+    assert ran.stdout == "true"
