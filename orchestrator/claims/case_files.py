@@ -176,9 +176,9 @@ def _document(draft: Draft, name: str, heading: str) -> TOMLDocument:
         _put(case, "timeout", draft.timeout)
     if draft.repeat > 1:
         _put(case, "repeat", draft.repeat, draft.repeated_for)
-    if draft.affects:
+    if draft.watch.affects:
         case["affects"] = tomlkit.inline_table()
-        case["affects"].update(draft.affects)
+        case["affects"].update(draft.watch.affects)
     _env(case, draft.settings)
     case[str(draft.language)] = _environment(draft)
     if julia := draft.embedded:
@@ -188,8 +188,8 @@ def _document(draft: Draft, name: str, heading: str) -> TOMLDocument:
         variants = tomlkit.table(is_super_table=True)
         variants.update({each.name: _variant(each, draft) for each in _variants(draft)})
         case["variants"] = variants
-    if draft.newest:
-        case["matrix"] = _matrix(draft.newest)
+    if draft.watch.newest:
+        case["matrix"] = _matrix(draft.watch.newest)
     return case
 
 

@@ -44,6 +44,15 @@ class DraftVariant:
     """For a reference: what it is."""
 
 
+@dataclass(frozen=True)
+class Watch:
+    """What a nightly matrix needs, to tell when the bug goes or comes back."""
+
+    newest: Mapping[str, str] = field(default_factory=dict)
+    """The moves to the newest releases."""
+    affects: Mapping[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Draft(Claim):
     """Two are equal if they would run alike."""
@@ -54,9 +63,7 @@ class Draft(Claim):
     sandbox: bool = False
     variants: tuple[DraftVariant, ...] = ()
 
-    newest: Mapping[str, str] = field(default_factory=dict, compare=False)
-    """The moves to the newest releases, for its matrix."""
-    affects: Mapping[str, str] = field(default_factory=dict, compare=False)
+    watch: Watch = field(default_factory=Watch, compare=False)
     title: str | None = field(default=None, compare=False)
     url: str | None = field(default=None, compare=False)
     repeated_for: str = field(default="", compare=False)

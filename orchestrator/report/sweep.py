@@ -74,7 +74,7 @@ def _finding(answer: TriageFile) -> Iterator[str]:
     elif not (answer.latest and prints_something_else(answer.latest)):  # that shows both
         shown = " ".join(triage.evidence(answer).split())
         yield f"The bug: {code(shown)}." if shown else triage.opening(answer)
-    if answer.latest:
+    if answer.latest and (answer.build or not answer.fix):
         yield triage.of_latest(answer, answer.latest)
     if answer.culprit:
         yield triage.of_culprit(answer, answer.culprit)

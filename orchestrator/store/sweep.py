@@ -63,7 +63,7 @@ class SweptIssue(Wording):
     state: State = State.PENDING
     fixed_in: dict[str, str] = Field(default_factory=dict)
     duplicates: tuple[str, ...] = ()
-    case: str | None = None
+    case: str | None = Field(default=None, pattern=r"^\w[\w.+-]*$")
 
     finished: bool = False
     """Whether it has had all its turns."""

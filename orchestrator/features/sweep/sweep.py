@@ -178,7 +178,7 @@ class _Sweep:
                 for report in source.read(reports, reading_deadline):
                     self._admit(report)
         self._show()
-        self._take_turns(closing.enter_context(Workers(self._observer)))
+        self._take_turns(closing.enter_context(Workers(self._observer, self._describe)))
 
     def _head_for(self, source: Source) -> Sweep:
         return Sweep(
@@ -205,12 +205,7 @@ class _Sweep:
             del self._issues[report.id]
             return
         if report.problem:
-            found = stopped_by(report.problem, report.id, self._describe).issue
-            issue = self._issues[report.id]
-            if report.is_unreadable:
-                self._keep(self._answered(issue, found).model_copy(update={"finished": True}))
-            else:
-                self._issues[report.id] = issue.model_copy(update={"finding": found.finding})
+            self._note_unread(report, report.problem)
             return
         issue = self._issues[report.id] = self._records.as_it_stands(report)
         self._reports[report.id] = report
@@ -218,6 +213,15 @@ class _Sweep:
             self._finished += 1
         else:
             self._queue.add(issue, report.opened)
+
+    def _note_unread(self, report: Report, problem: Exception) -> None:
+        issue, found = self._issues[report.id], stopped_by(problem, report.id, self._describe).issue
+        if not report.is_unreadable:
+            self._issues[report.id] = issue.model_copy(update={"finding": found.finding})
+            return
+        basis = issue.basis and issue.basis.model_copy(update={"failed": True})
+        found = self._answered(issue, found)
+        self._keep(found.model_copy(update={"finished": True, "basis": basis}))
 
     def _take_turns(self, workers: Workers) -> None:
         while True:

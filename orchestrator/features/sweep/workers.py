@@ -8,12 +8,21 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 from orchestrator.engine.deadline import deadline_after
 from orchestrator.engine.observer import Observer
-from orchestrator.features.sweep.turn import Turn, TurnResult, out_of_time, stopped_by, take
+from orchestrator.features.sweep.turn import (
+    Describe,
+    Turn,
+    TurnResult,
+    out_of_time,
+    stopped_by,
+    take,
+)
 from orchestrator.support.errors import ReproError
 
 _GRACE = 15
@@ -23,7 +32,6 @@ _PRELOADED = (
     "orchestrator.envs.python.ecosystem",
     "orchestrator.envs.python.index",
     "orchestrator.envs.python.untrusted",
-    "orchestrator.report.sweep",
     __name__,
 )
 """Each process is forked from one that has imported these."""
@@ -63,6 +71,16 @@ def _work(turn: Turn, pipe: Connection) -> None:
     os._exit(0)  # a build may still be waiting for its server
 
 
+def _start_fork_server() -> None:
+    """It imports from its working folder first, and ours may hold a stranger's `random.py`."""
+    here = Path.cwd()
+    os.chdir("/")
+    try:
+        forkserver.ensure_running()
+    finally:
+        os.chdir(here)
+
+
 @dataclass(frozen=True)
 class _Worker:
     turn: Turn
@@ -73,10 +91,10 @@ class _Worker:
 class Workers:
     """Leaving the `with` block stops the turns that are under way."""
 
-    def __init__(self, observer: Observer) -> None:
+    def __init__(self, observer: Observer, describe: Describe) -> None:
         self._observer = observer
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(list(_PRELOADED))
+        self._context.set_forkserver_preload([*_PRELOADED, describe.__module__])
         self._running: dict[Connection, _Worker] = {}
 
     def __enter__(self) -> "Workers":
@@ -95,6 +113,7 @@ class Workers:
         return [worker.turn for worker in self._running.values()]
 
     def start(self, turn: Turn) -> None:
+        _start_fork_server()
         ours, theirs = self._context.Pipe(duplex=False)
         process = self._context.Process(target=_work, args=(turn, theirs))
         with theirs:

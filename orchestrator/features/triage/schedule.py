@@ -2,7 +2,7 @@
 
 The stages that search versions follow each other. Those that work on the script run beside each
 other, and beside the first two if the case has its reference already. Otherwise they wait for the
-bisect, which may give it one.
+bisect, which may give it one. For a cost, all take turns, since a measurement needs the cores.
 """
 
 import threading
@@ -72,11 +72,12 @@ class Schedule:
 
     def run(self, cell: Cell, with_a_reference: Callable[[Engine], Cell | None]) -> None:
         """`with_a_reference` is called after the bisect, and may write the case anew."""
-        of_versions = [stage for stage in self._wanted if stage in _OF_VERSIONS]
-        of_script = [] if cell.suite else self._wanted[len(of_versions) :]
-        early, late = (of_script, []) if cell.references else ([], of_script)
+        wanted = [each for each in self._wanted if each in _OF_VERSIONS or not cell.suite]
+        in_turn = [each for each in wanted if each in _OF_VERSIONS or cell.cost_symptom]
+        aside = wanted[len(in_turn) :]
+        early, late = (aside, []) if cell.references else ([], aside)
 
-        def search_versions(stage: Stage, engine: Engine) -> None:
+        def run_in_turn(stage: Stage, engine: Engine) -> None:
             nonlocal cell
             self._run(stage, cell, engine)
             if stage is Stage.BISECT and (checked := with_a_reference(engine)):
@@ -84,9 +85,9 @@ class Schedule:
                 self._judge_again(engine, cell)
 
         with self._side_by_side(early, cell):
-            for stage in of_versions:
-                parts = 1 if stage is of_versions[-1] and not late else 2
-                self._turn(self.engine, stage, parts, partial(search_versions, stage))
+            for stage in in_turn:
+                parts = 1 if stage is in_turn[-1] and not late else 2
+                self._turn(self.engine, stage, parts, partial(run_in_turn, stage))
         with self._side_by_side(late, cell):
             pass
 

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from orchestrator.claims.claim import Claim
-from orchestrator.claims.draft import Draft, DraftVariant
+from orchestrator.claims.draft import Draft, DraftVariant, Watch
 from orchestrator.engine.deadline import CancelScope, deadline_after, time_limit
 from orchestrator.engine.engine import Engine, check_locks
 from orchestrator.engine.observer import Observer
@@ -42,7 +42,7 @@ from orchestrator.features.triage.search import Search
 from orchestrator.features.triage.start import accepted
 from orchestrator.features.triage.trials import Trial, TrialRunner
 from orchestrator.features.triage.variants import confirmed_variants, workarounds_of
-from orchestrator.features.triage.watching import watched
+from orchestrator.features.triage.watching import watch_for, watch_in
 from orchestrator.spec.case import CASE_FILE, Case, load_case
 from orchestrator.spec.catalog import cases_folder, locate
 from orchestrator.spec.cells import Cell, make_cell
@@ -157,6 +157,7 @@ class _Triage:
         self._target: Destination | None = None
         self._hit: Situation | None = None
         self._history: Sequence[Miss] = ()
+        self._watch = Watch()
 
     @property
     def answer(self) -> TriageFile:
@@ -193,7 +194,8 @@ class _Triage:
             self._answer.announce()
             self._schedule(self._subject).run(cell, self._against_the_good_side)
             if self._options.one_of_many and self._hit:
-                self._write(replace(self._hit.trial, draft=watched(self._hit.draft, self.answer)))
+                self._watch = watch_for(self.answer, self._watch)
+                self._write(self._hit.trial)
 
     def _find_duplicates(self, result: Result) -> None:
         history = History(files.home(), self._observer.note)
@@ -244,6 +246,8 @@ class _Triage:
         if target.edited and not options.claims:
             self._observer.note(f"{target.folder} has been edited, and is taken as it stands")
             return self._of_a_case(load_case(target.folder))
+        if options.one_of_many:
+            self._watch = watch_in(target.folder)
         self._add(title=thread.title or "")
         if thread.unfollowed:
             self._note(f"These links were not followed: {', '.join(thread.unfollowed[:10])}")
@@ -339,7 +343,7 @@ class _Triage:
     def _write(self, trial: Trial) -> Cell:
         draft, target = trial.draft, self._target
         assert target
-        folder = target.write(draft)
+        folder = target.write(replace(draft, watch=self._watch))
         if folder != target.folder:
             self._observer.note(f"{target.folder} has changed meanwhile, so the case is {folder}")
         cell = make_cell(load_case(folder))

@@ -3,7 +3,10 @@ import shlex
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -118,10 +121,12 @@ def test_a_build_is_tried_in_place_of_the_newest_release(repro, shelf, save, swe
 
     save({"open": issues.STILL_THERE})
     assert states(sweep()) == {"open": "still_there"}
+    case = (repro.folder / "cases/open/case.toml").read_text()
     mended = sweep("reports", "--with", build("def wrap(width): return 0"), "--html", "page.html")
     issue = mended["open"]
     assert (issue["state"], issue["was"], issue["fixed_in"]) == ("gone", "still_there", {})
     assert "With the build of shelf" in issue["reply"]
+    assert (repro.folder / "cases/open/case.toml").read_text() == case
     assert str(repro.folder) not in json.dumps(issue) + (repro.folder / "page.html").read_text()
     assert states(sweep("reports", "--with", build(""))) == {"open": "still_there"}
     assert sweep()["open"]["was"] == "still_there"
@@ -161,6 +166,16 @@ def test_reports_that_cannot_be_read_cost_only_themselves_and_no_environment(rep
     assert str(repro.folder) not in json.dumps(found)
     assert not (repro.home / "python-envs").exists()
     assert not (repro.folder / "cases").exists()
+
+
+def test_a_report_that_is_named_like_a_module_is_not_imported(repro, save):
+    save({"wish": issues.NO_PROGRAM})
+    for name in ("random", "requests"):
+        (repro.folder / "reports" / f"{name}.py").write_text("open('/dev/null/imported', 'w')")
+    command = [Path(sys.executable).with_name("repro"), "sweep", ".", "--json", "-"]
+    done = subprocess.run(command, cwd=repro.folder / "reports", env=repro.env, capture_output=True)
+    assert (done.returncode, b"NotADirectoryError: [Errno" in done.stderr) == (0, False)
+    assert "No Python or Julia program" in json.loads(done.stdout)["issues"][-1]["finding"]
 
 
 def script_of(process):
