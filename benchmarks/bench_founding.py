@@ -1,6 +1,6 @@
 """The founding Catalyst report, from an empty cache and through every stage, beside 0.1.0.
 
-It needs this repository's history, and 20 GB of disk for the release.
+It needs this repository's history, and 25 GB of disk.
 """
 
 import json
@@ -50,7 +50,6 @@ def _triage(source: Path, folder: Path) -> Triaged:
     before = _processor_time()
     done = timed(*REPRO, "triage", REPORT, "--json", "-", cwd=folder, env=env)
     cpu_seconds, size = _processor_time() - before, on_disk(folder / "home")
-    shutil.rmtree(folder)
     return Triaged(done.seconds, cpu_seconds, size, _findings(json.loads(done.stdout)))
 
 

@@ -48,20 +48,16 @@ class Swept:
     states: dict[str, str]
 
 
-def _memory_of(tool: psutil.Process) -> int:
-    """With the processes of its turns, but not uv's or the scripts'. A shared page counts once."""
-    total = 0
+def _usage_of(tool: psutil.Process) -> tuple[int, float]:
+    """The memory of the tool's own processes, where a shared page counts once, and not of uv's or
+    the scripts'. Also the processor time so far, with all that those processes have waited for."""
+    memory, seconds = 0, 0.0
     for process in (tool, *tool.children(recursive=True)):
         with suppress(psutil.Error):
             if process is tool or "multiprocessing" in " ".join(process.cmdline()):
-                total += process.memory_full_info().pss
-    return total
-
-
-def _busy_seconds() -> float:
-    """The whole machine's, since a turn's process is no child of the command."""
-    times = psutil.cpu_times()
-    return float(times.user + times.system)
+                memory += process.memory_full_info().pss
+                seconds += sum(process.cpu_times()[:4])
+    return memory, seconds
 
 
 def _sweep(folder: Path, env: dict[str, str]) -> Swept:
@@ -77,19 +73,20 @@ def _sweep(folder: Path, env: dict[str, str]) -> Swept:
         "--markdown",
         "s.md",
     ]
-    start, busy = time.perf_counter(), _busy_seconds()
+    start, cpu_seconds = time.perf_counter(), 0.0
     with (folder / "log").open("a") as log:
         process = subprocess.Popen(argv, cwd=folder, env=env, stdout=log, stderr=log)
         tool, next_look = psutil.Process(process.pid), 0.0
         while process.poll() is None:
             with suppress(psutil.Error):
-                memory = max(memory, _memory_of(tool))
+                used, busy = _usage_of(tool)
+                memory, cpu_seconds = max(memory, used), max(cpu_seconds, busy)
             if time.perf_counter() > next_look:
                 cache = max(cache, on_disk(home) - sum(map(on_disk, home.glob("history*"))))
-                next_look = time.perf_counter() + 3
+                next_look = time.perf_counter() + 5
             with suppress(subprocess.TimeoutExpired):
-                process.wait(0.5)
-    seconds, cpu_seconds = time.perf_counter() - start, _busy_seconds() - busy
+                process.wait(1)
+    seconds = time.perf_counter() - start
     if process.returncode:
         raise RuntimeError((folder / "log").read_text()[-3000:])
     with closing(sqlite3.connect(home / "history.sqlite")) as history:
@@ -135,7 +132,7 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
         name = f"{count} issues"
         yield Figure(f"{name}, wrong states", wrong, "issues", at_most=0)
         yield Figure(f"{name}, time", first.seconds, "s")
-        yield Figure(f"{name}, the machine's processor time", first.cpu_seconds, "s")
+        yield Figure(f"{name}, processor time", first.cpu_seconds, "s")
         yield Figure(f"{name}, memory", first.memory / 1e6, "MB", at_most=500)
         yield Figure(
             f"{name}, the cache against its bound", first.cache / BOUND, "times", at_most=1
@@ -143,7 +140,7 @@ def measure(workspace: Path, scale: int) -> Iterator[Figure]:
         yield Figure(f"{name}, again", second.seconds, "s")
         yield Figure(f"{name}, again, share", second.seconds / first.seconds, "times", at_most=0.05)
         yield Figure(f"{name}, again, runs", second.results - first.results, "runs", at_most=0)
-        each_issue.append(first.seconds / count)
+        each_issue.append((first.seconds / count, first.cpu_seconds / count))
     if scale > 1:
-        growth = each_issue[1] / each_issue[0]
-        yield Figure("time for each issue, against that of 100", growth, "times", at_most=1.2)
+        for what, few, many in zip(("time", "processor time"), *each_issue, strict=True):
+            yield Figure(f"{what} for each issue, against 100", many / few, "times", at_most=1.2)
