@@ -6,7 +6,6 @@ It needs this repository's history, and 25 GB of disk.
 import json
 import os
 import resource
-import shutil
 import subprocess
 import tarfile
 from collections.abc import Iterator

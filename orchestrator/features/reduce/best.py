@@ -28,6 +28,7 @@ Part = TypeVar("Part", bound=Hashable)
 
 _FIRST_PATIENCE, _MOST_PATIENCE = 2, 12
 """Cuts wait for their confirmation this many times as long as it takes. Each success raises it."""
+_FEW_LINES = 30
 
 
 class StartOver(Exception):
@@ -214,7 +215,10 @@ class BestSoFar:
     def trace(self, inliner: Inliner) -> ExecutionTrace:
         """A witness may need code that the failing run never reaches, so each is traced too."""
         trace = ExecutionTrace()
-        if not self._judge.is_worth_tracing(self.program):
+        # Tracing lines makes slow imports several times slower, and a few lines are soon tried.
+        is_short = not self.program.others and self.program.lines <= _FEW_LINES
+        is_dear = is_short and inliner.traces_lines and self._warm.is_ready_for(self.reproducer)
+        if is_dear or not self._judge.is_worth_tracing(self.program):
             return trace
         self._confirm_if_due(ahead=2 * self._warm.cold_seconds)
         runs = []
