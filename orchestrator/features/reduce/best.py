@@ -96,7 +96,9 @@ class BestSoFar:
         cuts = self._unconfirmed.copy()
         if not cuts:
             return
+        start = time.monotonic()
         if all(self._hold(cuts[-1:])):
+            self._warm.cold_seconds = time.monotonic() - start
             self._patience = min(2 * self._patience + 1, _MOST_PATIENCE)
             self.take(cuts[-1])
             return

@@ -38,13 +38,8 @@ class WarmScreen:
         """The subject's, and then each witness's."""
         self._breaks = self._trials = 0
         self.runs = 0
-
-    @property
-    def cold_seconds(self) -> float:
-        """What it takes to judge a good candidate in new processes."""
-        return sum(
-            each.seconds or self._standard.subject.seconds for each in self._standard.configs
-        )
+        self.cold_seconds = 0.0
+        """What it last took to judge a good candidate in new processes."""
 
     @property
     def seconds_left(self) -> float:
@@ -56,6 +51,8 @@ class WarmScreen:
         if best.packages != self._packages:
             self.close()
             self._packages = best.packages
+            own = self._standard.subject.seconds
+            self.cold_seconds = sum(each.seconds or own for each in self._standard.configs)
             if self._may_pay():
                 self._warm_up(best)
         if self._breaks >= _BREAKS:
