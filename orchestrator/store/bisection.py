@@ -144,6 +144,16 @@ class BisectFile(Record):
         tested = [each.verdict for each in self.timeline if each.verdict is not Verdict.UNTESTED]
         return bool(tested) and tested[-1] is not Verdict.REPRODUCED
 
+    @property
+    def versions(self) -> list[str]:
+        return [version for stretch in self.timeline for version in stretch.versions]
+
+    @property
+    def after_the_bug(self) -> list[str]:
+        """The versions above the highest hit, which may be a late patch of an older series."""
+        versions, hits = self.versions, self.tested(Verdict.REPRODUCED)
+        return versions[versions.index(hits[-1]) + 1 :] if hits else []
+
     def probe_at(self, version: str) -> Result | None:
         return next((each for each in self.probes if position_of(each, self.over) == version), None)
 

@@ -261,13 +261,15 @@ class _Sweep:
         if result.needs_the_cores:
             self._queue.add(issue, day, needs_the_cores=True)
             return
+        assert issue.basis
+        if not issue.basis.turns:
+            self._queue.adjust(was_too_short=result.out_of_time and result.was_building)
         has_more_to_do = result.needs_bisect and turn.options.until is not Stage.BISECT
         may_get_longer = result.out_of_time and turn.options.max_time != LENGTHS[-1]
         found = self._answered(issue, result.issue)
         if may_get_longer and not (result.needs_bisect or found.state is State.STILL_THERE):
             # An earlier turn's answer stands. Without one, the issue still has to have its turn.
             found = issue.model_copy(update={"case": found.case or issue.case})
-        assert issue.basis
         basis = {
             "case": self._records.case_files(found.case),
             "build": self._records.build if found.case else "",

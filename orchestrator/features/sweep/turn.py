@@ -41,6 +41,8 @@ class TurnResult:
     issue: SweptIssue
     """Only with what the triage has found."""
     out_of_time: bool = False
+    was_building: bool = False
+    """Whether the last thing that it did was to build or download, and not to run a script."""
     failed: bool = False
     needs_bisect: bool = False
     watched: tuple[str, ...] = ()
@@ -130,13 +132,12 @@ def _fixed_in(answer: TriageFile) -> dict[str, str]:
     if answer.fix:
         return {answer.fix.package: answer.fix.first_good}
     # The bug may have given way to another failure first.
-    for bisect in (each for each in answer.bisect or () if each.over != DATE):
-        versions = [version for stretch in bisect.timeline for version in stretch.versions]
-        if bisect.interrupted or not versions:
-            continue
-        later = versions[versions.index(bisect.tested(Verdict.REPRODUCED)[-1]) :]
+    for bisect in (e for e in answer.bisect or () if e.over != DATE and not e.interrupted):
         for each in bisect.of_kind(Change.CHANGED):
-            if each.after_verdict is Verdict.CORRECT and each.after in later and not each.cleared:
+            is_the_end = (
+                each.after_verdict is Verdict.CORRECT and each.after in bisect.after_the_bug
+            )
+            if is_the_end and not each.cleared:
                 return {bisect.over: each.after}
     return {}
 

@@ -8,7 +8,7 @@ from datetime import date
 
 from orchestrator.store.sweep import State, SweptIssue, in_order
 
-LENGTHS = (60, 300, 1800)
+LENGTHS = (60.0, 300.0, 1800.0)
 """Seconds, for an issue's first turn, its second, and any later one."""
 _SHORTEST = 30
 """Seconds. In less, little but the first environment would be built."""
@@ -32,6 +32,7 @@ class Queue:
         self._deadline, self._workers = deadline, workers
         self._heap: list[Waiting] = []
         self._in_round = Counter[int]()
+        self._lengths = list(LENGTHS)
 
     def __len__(self) -> int:
         return len(self._heap)
@@ -56,5 +57,10 @@ class Queue:
         turns, left = heapq.heappop(self._heap).turns, self._deadline - time.monotonic()
         share = left * self._workers / self._in_round[turns]
         self._in_round[turns] -= 1
-        length = LENGTHS[min(turns, len(LENGTHS) - 1)]
+        length = self._lengths[min(turns, len(LENGTHS) - 1)]
         return min(length, left, max(share, min(_SHORTEST, left / 3)))
+
+    def adjust(self, *, was_too_short: bool) -> None:
+        """After a first turn. While those end amid a build, each would begin the same one anew."""
+        first = self._lengths[0] * (2 if was_too_short else 0.8)
+        self._lengths[0] = min(max(first, LENGTHS[0]), LENGTHS[1])

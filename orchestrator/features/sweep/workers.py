@@ -42,6 +42,13 @@ class _Relay(Observer):
 
     def __init__(self, pipe: Connection) -> None:
         self._pipe, self._guard = pipe, threading.Lock()
+        self.is_building = False
+
+    def activity(self, subject: str, doing: str | None) -> None:
+        self.is_building |= doing is not None
+
+    def running(self, subject: str, number: int, total: int) -> None:
+        self.is_building = False
 
     def send(self, message: str | TurnResult | None) -> None:
         with self._guard:
@@ -65,7 +72,8 @@ def _work(turn: Turn, pipe: Connection) -> None:
     relay = _Relay(pipe)
     with suppress(KeyboardInterrupt, OSError):
         try:
-            relay.send(take(turn, relay))
+            result = take(turn, relay)
+            relay.send(replace(result, was_building=relay.is_building))
         except KeyboardInterrupt:
             relay.send(None)
     os._exit(0)  # a build may still be waiting for its server

@@ -47,10 +47,9 @@ def fix_of(bisects: Sequence[BisectFile], latest: Result | None) -> Fix | None:
     for answer in bisects:
         if answer.interrupted or answer.over == DATE or not answer.has_an_end:
             continue
-        newest_hit = answer.tested(Verdict.REPRODUCED)[-1]
         for boundary in answer.of_kind(Change.FIXED):
             last_bad, first_good = boundary.sides
-            if last_bad == newest_hit and not boundary.cleared:
+            if first_good in answer.after_the_bug and not boundary.cleared:
                 return Fix(
                     package=answer.over,
                     last_bad=last_bad,
@@ -63,7 +62,7 @@ def fix_of(bisects: Sequence[BisectFile], latest: Result | None) -> Fix | None:
 
 def _introduction(answer: BisectFile) -> Boundary | None:
     """The one that the pin's bug comes from."""
-    versions = [version for stretch in answer.timeline for version in stretch.versions]
+    versions = answer.versions
     if answer.interrupted or answer.pin not in versions:
         return None
     earlier = versions[: versions.index(answer.pin) + 1]

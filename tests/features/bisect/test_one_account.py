@@ -16,7 +16,7 @@ from orchestrator.store.triage import TriageFile
 from orchestrator.support.errors import UsageError
 from orchestrator.support.vocabulary import Deps, Language
 from orchestrator.versions.releases import parse_range
-from tests.support.bisect_world import VERDICTS, row, worlds
+from tests.support.bisect_world import VERDICTS, World, row, worlds
 from tests.support.results import result
 
 STAYS = "still there|No release has fixed|No fix was found|Those are the newest"
@@ -68,6 +68,12 @@ def test_the_culprit_and_its_cap_agree_with_what_every_version_does(ask, world):
         assert opening(answer).startswith("The culprit is ")
     if fix := answer.fix:
         assert world.letters[fix.last_bad] + world.letters[fix.first_good] == "B."
+
+
+def test_a_late_patch_that_still_has_the_bug_does_not_hide_the_fix(ask):
+    world = World({"3.7.0": "B", "3.7.1": "B", "3.8.0": ".", "3.7.2": "B", "3.8.1": "."}, "3.7.0")
+    fix = triaged(ask(world)).fix
+    assert (fix.last_bad, fix.first_good) == ("3.7.1", "3.8.0")
 
 
 def test_versions_that_could_not_be_had_are_named_and_share_the_blame(ask):

@@ -35,3 +35,12 @@ def test_a_turn_leaves_the_rest_of_its_round_their_share_of_the_time():
     for number in range(100):
         queue.add(issue(str(number)), None)
     assert 30 <= queue.take() <= 40
+
+
+def test_first_turns_grow_while_they_end_amid_a_build_and_then_shrink_again():
+    queue, lengths = Queue(NEVER, 1), []
+    for was_too_short in [True] * 4 + [False] * 9:
+        queue.adjust(was_too_short=was_too_short)
+        queue.add(issue("next"), None)
+        lengths.append(queue.take())
+    assert (lengths[:5], lengths[-1]) == ([120, 240, 300, 300, 240], 60)
