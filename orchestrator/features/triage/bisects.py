@@ -107,7 +107,8 @@ class Bisects:
     ) -> Iterator[BisectFile]:
         """The day on which the bug came, and then the releases of the package that brought it."""
         case, limits = self.cell.case, Limits(str(first) if first else None, str(last))
-        question = Question(case, DATE, limits, moves={**loosened, **kept, DATE: str(last)})
+        moves = {**loosened, **kept, DATE: str(last)}
+        question = Question(case, DATE, limits, moves=moves, brief=True)
         answer = self._run(question)
         if answer.timeline or not kept:
             yield answer
