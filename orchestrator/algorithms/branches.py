@@ -72,7 +72,8 @@ class BranchSearch:
         above = min((each for each in tested if each > tip), default=None)
         around = (self.ancestry.nearest(tip, tested), below, above)
         are_correct = {known[each] == self.correct for each in around if each is not None}
-        return False in are_correct and (True in are_correct or not self.brief)
+        is_enclosed = self.brief and above is not None and True not in are_correct
+        return False in are_correct and not is_enclosed
 
     def _along(self, lineage: list[int], start: int, known: Known, *, outward: bool) -> list[int]:
         places = self._row(lineage, start, outward=outward).wanted(_placed(lineage, known))

@@ -3,7 +3,9 @@
 from datetime import date
 
 from hypothesis import given, settings
+from packaging.version import Version
 
+from orchestrator.features.triage.culprit import fix_of
 from tests.support.bisect_world import VERDICTS, World, worlds
 from tests.support.results import result
 
@@ -39,6 +41,17 @@ def test_it_goes_back_four_years(ask, monkeypatch):
     yearly = lambda self, name, version, task: date(2000 + int(version[2:]), 6, 1)  # noqa: E731
     monkeypatch.setattr(World, "released", yearly)
     assert min(probed(ask, "B" * 20, 19)[0]) == 16
+
+
+@settings(max_examples=150)
+@given(worlds())
+def test_it_finds_that_the_bug_has_gone_even_from_a_late_patch(ask, world):
+    """Here every version has the bug, up to the newest series."""
+    newest = max(map(Version, world.letters)).minor
+    if Version(world.pin).minor < newest:
+        world.letters = {each: "B."[Version(each).minor == newest] for each in world.letters}
+        fix = fix_of([ask(world, brief=True)], None)
+        assert fix.first_good == f"1.{newest}.0"
 
 
 @settings(max_examples=150)
