@@ -72,7 +72,7 @@ def _finding(answer: TriageFile) -> Iterator[str]:
     elif answer.result and answer.result.outcome not in _WITHOUT_A_MESSAGE:
         yield f"The bug: {quoted(answer.result)}."
     elif not (answer.latest and prints_something_else(answer.latest)):  # that shows both
-        shown = " ".join(triage.evidence(answer).split())
+        shown = " ↵ ".join(triage.evidence(answer).strip().splitlines())
         yield f"The bug: {code(shown)}." if shown else triage.opening(answer)
     if answer.latest and (answer.build or not answer.fix):
         yield triage.of_latest(answer, answer.latest)
