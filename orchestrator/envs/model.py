@@ -14,7 +14,7 @@ from orchestrator.languages.side import Side
 from orchestrator.support.errors import EnvError
 from orchestrator.support.vocabulary import Cause, Language
 from orchestrator.versions.pins import Pin
-from orchestrator.versions.releases import minor_of, nearest
+from orchestrator.versions.releases import minor_of, nearest, parse_version
 from orchestrator.versions.sources import GitRef, Source, Unpublished, parse_source
 
 PLATFORM = f"{sys.platform}-{platform.machine()}"
@@ -99,7 +99,8 @@ class Release:
     def fits(self, runtime: str, *, from_source: bool = True) -> bool:
         """False if its metadata shows that it cannot be installed for a version of the runtime."""
         is_offered = (self.has_source and from_source) or minor_of(runtime) in self.built_for
-        return is_offered and self.needs.contains(Version(runtime).base_version)
+        version = parse_version(runtime)  # a build of a runtime may have any name
+        return is_offered and (version is None or self.needs.contains(version.base_version))
 
     @property
     def final(self) -> bool:
