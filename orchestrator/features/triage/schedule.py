@@ -138,7 +138,8 @@ class Schedule:
             with self.engine.scope() as aside:
                 running |= {stage: _in_a_thread(partial(run, stage)) for stage in stages}
                 yield
-                wait(running.values(), self.deadline + GRACE - time.monotonic())
+                left = self.deadline + GRACE - time.monotonic()
+                wait(running.values(), min(left, threading.TIMEOUT_MAX))
                 for stage, future in running.items():
                     with self._noting_a_failure(stage):
                         if not future.done():
