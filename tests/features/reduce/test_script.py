@@ -41,18 +41,20 @@ main([1, 2])
 
 def shrunk(source, suffix, holds, width=1, **options):
     """The smallest script, and the batches that were probed."""
-    batches = []
+    batches, shown = [], set()
 
     def probe(candidates):
+        shown.update(candidates)
         sources = [each.program.source for each in candidates]
         if sources:
             batches.append(sources)
         return map(holds, sources)
 
-    judge = SimpleNamespace(holds=probe, is_worth_a_run=lambda _: True)
+    judge = SimpleNamespace(holds=probe, is_worth_a_run=lambda _: True, shown=shown)
     runner = SimpleNamespace(engine=SimpleNamespace(check=lambda: None, jobs=width))
     program = ProgramFiles.of(f"repro.{suffix}", {f"repro.{suffix}": source})
-    best = BestSoFar(Reproducer(program, ()), judge, runner, on_better=lambda: None)
+    no_warm = SimpleNamespace(is_ready_for=lambda _: False)
+    best = BestSoFar(Reproducer(program, ()), judge, runner, no_warm, on_better=lambda: None)
     PassManager(best, None, "", Task(), has_witness=False, **options).run_all()
     return best.program.source, batches
 
