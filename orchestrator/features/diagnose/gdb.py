@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from signal import Signals
 
@@ -131,9 +132,20 @@ def at_crash(prober: CellProber, *, children: bool) -> Session:
     """With `children`, the crash may be in any process that the script starts."""
     commands = _FOLLOW_CHILDREN + _AT_EACH_FAULT if children else _AT_EACH_FAULT
     run, log = _debug(prober, commands, timeout=_SLOWER * prober.cell.timeout + _TIME_TO_PRINT)
-    stops = [stop for stop in log.split(f"\n{_STOP}\n")[1:] if "\n#0 " in stop]
-    fatal = [stop for stop in stops if _FATAL.search(stop)] or stops
-    return Session(run, fatal[-1] if fatal else "")
+    return Session(run, _fatal_stop(log))
+
+
+def _fatal_stop(log: str) -> str:
+    """gdb's own breakpoints in the loader are caught as SIGTRAP. One process may meet them between
+    another's fault and its end, so they count only if a SIGTRAP ended something."""
+    is_a_trap = "terminated with signal SIGTRAP" in log
+    last = fatal = ""
+    for before, stop in pairwise(log.split(f"\n{_STOP}\n")):
+        if "\n#0 " in stop and (is_a_trap or "(signal SIGTRAP)" not in before):
+            last = stop
+        if _FATAL.search(stop):
+            fatal = last
+    return fatal or last
 
 
 def at_time_limit(prober: CellProber, backtrace_signal: int) -> Session:
