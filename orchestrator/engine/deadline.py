@@ -4,7 +4,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -30,6 +30,20 @@ def deadline_after(max_time: float | str | None) -> float:
         return time.monotonic() + parse_duration(max_time)
     except ValueError as error:
         raise UsageError(f"--max-time: {error}") from None
+
+
+def in_a_thread(work: Callable[[], T]) -> Future[T]:
+    """The thread is a daemon, since it may be waiting for a server when the time runs out."""
+    future = Future[T]()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 class CancelScope:

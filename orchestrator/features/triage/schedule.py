@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from orchestrator.engine.deadline import in_a_thread
 from orchestrator.engine.engine import Engine
 from orchestrator.features.triage.answer import Answer
 from orchestrator.features.triage.stages import STAGES, StageInput, build_ahead
@@ -31,21 +32,6 @@ def share(deadline: float, parts: int) -> float:
     """The deadline for work that may take one part of the time that is left."""
     now = time.monotonic()
     return now + (deadline - now) / parts
-
-
-def _in_a_thread(work: Callable[[], None]) -> Future[None]:
-    """The thread is a daemon, since it may be waiting for a server when the time runs out."""
-    future = Future[None]()
-
-    def run() -> None:
-        try:
-            work()
-            future.set_result(None)
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 @dataclass(frozen=True)
@@ -68,7 +54,7 @@ class Schedule:
         if self._wanted and self.engine.jobs > 1 and not cell.request.compiles_packages:
             so_far = self.answer.so_far.model_copy(update={"result": hit})
             given = StageInput(self.engine, cell, so_far, self.subject, builds=self.builds)
-            _in_a_thread(partial(build_ahead, given, self._wanted))  # the stage reports any error
+            in_a_thread(partial(build_ahead, given, self._wanted))  # the stage reports any error
 
     def run(self, cell: Cell, with_a_reference: Callable[[Engine], Cell | None]) -> None:
         """`with_a_reference` is called after the bisect, and may write the case anew."""
@@ -136,7 +122,7 @@ class Schedule:
         running: dict[Stage, Future[None]] = {}
         try:
             with self.engine.scope() as aside:
-                running |= {stage: _in_a_thread(partial(run, stage)) for stage in stages}
+                running |= {stage: in_a_thread(partial(run, stage)) for stage in stages}
                 yield
                 left = self.deadline + GRACE - time.monotonic()
                 wait(running.values(), min(left, threading.TIMEOUT_MAX))

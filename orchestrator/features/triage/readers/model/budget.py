@@ -1,12 +1,11 @@
 """Asking a model within limits on requests, tokens and time, and through the cache."""
 
-import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 
-from orchestrator.engine.deadline import NEVER, CancelScope
+from orchestrator.engine.deadline import NEVER, CancelScope, in_a_thread
 from orchestrator.envs.cache import Cache
 from orchestrator.features.triage.readers.model.client import (
     Answer,
@@ -66,20 +65,13 @@ class BudgetedModel:
 
     def _awaited(self, messages: Sequence[Message]) -> Answer:
         """It may take half of the time that is left, so that the rules' answer can be finished."""
-        now, future = time.monotonic(), Future[Answer]()
+        now = time.monotonic()
         seconds = min((self._deadline - now) / 2, _LONGEST_WAIT)
-
-        def request() -> None:
-            try:
-                future.set_result(self._model.answer(messages, _LONGEST_ANSWER, seconds))
-            except Exception as error:
-                future.set_exception(error)
-
+        request = partial(self._model.answer, messages, _LONGEST_ANSWER, seconds)
         try:
             with self._cancel.child(now + seconds) as waiting:
                 waiting.check()
-                threading.Thread(target=request, name="model", daemon=True).start()
-                return waiting.result(future)
+                return waiting.result(in_a_thread(request))
         except TimeIsUp:
             raise NoAnswer("its server took too long") from None
 
