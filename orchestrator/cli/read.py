@@ -7,12 +7,12 @@ import typer
 from orchestrator.claims.claim import as_json
 from orchestrator.cli.importing import AsOf, Source
 from orchestrator.engine.deadline import CancelScope
-from orchestrator.features.intake.importing import day_of
 from orchestrator.features.intake.source import read_report
 from orchestrator.features.triage.readers import READERS
 from orchestrator.features.triage.readers.model.budget import model_named
 from orchestrator.features.triage.readers.report import Report
 from orchestrator.support.task import Task
+from orchestrator.versions.dates import day_of
 
 Model = Annotated[
     str | None,
@@ -31,7 +31,7 @@ def _tell(text: str) -> None:
 
 def command(source: Source = "-", as_of: AsOf = None, model: Model = None) -> None:
     """Print what a bug report claims, as JSON for `triage --claim`. None of its code is run."""
-    day, task = day_of(as_of), Task(say=lambda doing: _tell(f"... {doing}"))
+    day, task = day_of(as_of, "--as-of"), Task(say=lambda doing: _tell(f"... {doing}"))
     asked = model_named(model, CancelScope())
     report = Report(read_report(source, task), day, task, model=asked, note=_tell)
     claims = [as_json(claim) for reader in READERS for claim in reader(report).claims(())]

@@ -1,4 +1,3 @@
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from orchestrator.report.sweep import SweepProgress, describe, print_summary
 from orchestrator.store.sweep import Sweep, read_sweep
 from orchestrator.support.errors import Interrupted, UsageError
 from orchestrator.support.vocabulary import Exit
-from orchestrator.versions.dates import clean_date
+from orchestrator.versions.dates import day_of
 
 Source = Annotated[
     str,
@@ -41,13 +40,6 @@ Save = Annotated[
     Path | None,
     typer.Option("--save", metavar="DIR", help="Only save the issues, to sweep that folder later."),
 ]
-
-
-def _day(since: str | None) -> date | None:
-    try:
-        return None if since is None else clean_date(since)
-    except ValueError as error:
-        raise UsageError(f"--since: {error}") from None
 
 
 def _only_if_a_file(target: str | None) -> str | None:
@@ -89,7 +81,7 @@ def command(
     asked = SweepOptions(
         source,
         labels=tuple(labels or ()),
-        since=_day(since),
+        since=day_of(since, "--since"),
         builds=options.parse_moves(builds),
         model=model,
         root=root,

@@ -3,6 +3,8 @@
 import re
 from datetime import date, datetime, timezone
 
+from orchestrator.support.errors import UsageError
+
 DATE = "date"
 """The name under which `--with` moves the day."""
 
@@ -20,3 +22,11 @@ def clean_date(value: object) -> date:
     except ValueError:
         pass
     raise ValueError(f"{value} is not a date such as 2025-02-02 (year, month, day; no time)")
+
+
+def day_of(given: date | str | None, flag: str) -> date | None:
+    """The value of a flag such as `--as-of`."""
+    try:
+        return None if given is None else clean_date(given)
+    except ValueError as error:
+        raise UsageError(f"{flag}: {error}") from None

@@ -17,14 +17,7 @@ from orchestrator.features.intake.thread import Thread
 from orchestrator.support import files
 from orchestrator.support.errors import UsageError
 from orchestrator.support.task import Task
-from orchestrator.versions.dates import clean_date
-
-
-def day_of(as_of: date | str | None) -> date | None:
-    try:
-        return None if as_of is None else clean_date(as_of)
-    except ValueError as error:
-        raise UsageError(f"--as-of: {error}") from None
+from orchestrator.versions.dates import day_of
 
 
 def readings_of(
@@ -44,7 +37,7 @@ def import_report(
         raise UsageError(
             f"{folder} exists already, and import overwrites nothing; choose another --name"
         )
-    day = day_of(as_of)
+    day = day_of(as_of, "--as-of")
     draft = best_guess(readings_of(read_report(source, task), day, task))
     write_case(folder, render(draft, name))
     return folder, draft

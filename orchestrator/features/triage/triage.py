@@ -17,7 +17,6 @@ from orchestrator.engine.observer import Observer
 from orchestrator.engine.policy import REUSE
 from orchestrator.engine.precautions import Precautions
 from orchestrator.engine.rerun import rerun_command
-from orchestrator.features.intake.importing import day_of
 from orchestrator.features.intake.source import read_report
 from orchestrator.features.intake.thread import Thread, check_size, from_text
 from orchestrator.features.triage import questions
@@ -58,6 +57,7 @@ from orchestrator.support.errors import (
 )
 from orchestrator.support.task import Task
 from orchestrator.support.vocabulary import Cause, Verdict
+from orchestrator.versions.dates import day_of
 
 DEFAULT_TIME = "30m"
 _STATUSES = {
@@ -150,7 +150,8 @@ class _Triage:
         self._answer = Answer(observer)
         self._add, self._note = self._answer.add, self._answer.note
         self._options, self._observer = options, observer
-        self._deadline, self._day = deadline_after(options.max_time), day_of(options.as_of)
+        self._deadline = deadline_after(options.max_time)
+        self._day = day_of(options.as_of, "--as-of")
         self._model = model_named(options.model, cancel, self._deadline)
         self._root = options.root or Path("cases")
         self._subject: str | None = None
