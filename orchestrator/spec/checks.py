@@ -18,7 +18,7 @@ from orchestrator.spec.moves import runtime_named
 from orchestrator.spec.scripts import apply_edits, read_script
 from orchestrator.spec.settings import FLAG, clean_setting, flags_in, setting_named
 from orchestrator.support.errors import did_you_mean
-from orchestrator.support.vocabulary import Expect, Language, Outcome
+from orchestrator.support.vocabulary import COMPARED, Expect, Language, Outcome
 
 MAX_CELLS = 100_000
 _LONGEST_PATH = 200
@@ -73,7 +73,7 @@ def _tests(raw: Raw, folder: Path) -> Problems:
             outcomes = [
                 each.get("outcome") for each in _listed(table.get("bug")) if isinstance(each, dict)
             ]
-            if Outcome.WRONG_RESULT in outcomes or Outcome.PERFORMANCE in outcomes:
+            if any(each in COMPARED for each in outcomes):
                 yield f"{prefix}bug", 'a test whose assertion fails has outcome = "error"'
     yield from _project(_table(raw, "tests"), folder)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from orchestrator.spec.cells import Cell, Reference
 from orchestrator.spec.scripts import apply_edits, read_script
 from orchestrator.support.errors import EnvError
-from orchestrator.support.vocabulary import Cause, Outcome
+from orchestrator.support.vocabulary import COMPARED, Cause
 
 
 def reference_of(cell: Cell, name: str | None) -> Cell | None:
@@ -26,8 +26,7 @@ def reference_of(cell: Cell, name: str | None) -> Cell | None:
 
 def sure_to_be_needed(cell: Cell) -> list[Cell]:
     """The references without which the bug cannot show. A crash's are built only if it has gone."""
-    compared = (Outcome.WRONG_RESULT, Outcome.PERFORMANCE)
-    is_compared = any(symptom.outcome in compared for symptom in cell.bug)
+    is_compared = any(symptom.outcome in COMPARED for symptom in cell.bug)
     return [reference.cell for reference in cell.references if is_compared]
 
 

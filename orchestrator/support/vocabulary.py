@@ -28,6 +28,10 @@ class Outcome(Word):
     PASS = "pass"
 
 
+COMPARED = (Outcome.WRONG_RESULT, Outcome.PERFORMANCE)
+"""The outcomes that only a comparison shows: the script ends well, and leaves no signature."""
+
+
 class Verdict(Word):
     """What the outcome says about this bug."""
 

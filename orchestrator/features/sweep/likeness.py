@@ -9,7 +9,7 @@ from orchestrator.store.result import Result
 from orchestrator.store.triage import Status, TriageFile
 from orchestrator.support.files import digest
 from orchestrator.support.stack import Owner
-from orchestrator.support.vocabulary import Outcome, Verdict
+from orchestrator.support.vocabulary import COMPARED, Outcome, Verdict
 from orchestrator.syntax.source import Source
 
 _PRINTING = ("print", "println", "repr", "str", "string", "show", "display", "pprint")
@@ -20,7 +20,7 @@ def likeness_of(answer: TriageFile) -> str | None:
     result = answer.result
     if answer.status is not Status.REPRODUCED or result is None:
         return None
-    if result.outcome in (Outcome.WRONG_RESULT, Outcome.PERFORMANCE):
+    if result.outcome in COMPARED:
         return _of_a_wrong_result(answer, result)
     return _of_a_failure(result)
 

@@ -17,7 +17,7 @@ from orchestrator.store.triage import Status, TriageFile
 from orchestrator.support.errors import ReproError, TimeIsUp
 from orchestrator.support.task import Task
 from orchestrator.support.text import redact
-from orchestrator.support.vocabulary import Cause, Language, Outcome, Verdict
+from orchestrator.support.vocabulary import COMPARED, Cause, Language, Verdict
 from orchestrator.versions.dates import DATE
 from orchestrator.versions.releases import LATEST
 
@@ -95,13 +95,13 @@ def result_of(answer: TriageFile, id_: str, describe: Describe) -> TurnResult:
     )
     outcome = answer.result.outcome if answer.result else None
     # A wrong result has no signature, so only its boundaries tell its duplicates.
-    lacks_a_signature = outcome in (Outcome.WRONG_RESULT, Outcome.PERFORMANCE)
+    needs_boundaries = state is State.STILL_THERE and outcome in COMPARED
     has_gone = state in (State.FIXED, State.GONE, State.CHANGED)
     return TurnResult(
         issue,
         out_of_time=answer.out_of_time,
         failed=_met_a_failure(answer),
-        needs_bisect=has_gone or (state is State.STILL_THERE and lacks_a_signature),
+        needs_bisect=has_gone or needs_boundaries,
         watched=tuple(_watched(answer)),
     )
 

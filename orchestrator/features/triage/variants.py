@@ -14,7 +14,7 @@ from orchestrator.features.triage.repairs import what_it_lacks
 from orchestrator.features.triage.repairs.step import Candidate, Situation
 from orchestrator.features.triage.trials import Trial, TrialRunner
 from orchestrator.store.triage import Workaround
-from orchestrator.support.vocabulary import Outcome, Verdict
+from orchestrator.support.vocabulary import COMPARED, Outcome, Verdict
 
 _MOST = 4
 _MOST_REPAIRS = 2
@@ -62,7 +62,7 @@ def _proposed(hit: Situation) -> Iterator[DraftVariant]:
         merged = replace(case.settings.plus(settings), why=settings.why)
         yield DraftVariant(f"settings-{number}", (), settings=merged, works=True)
     # What is right for one program says nothing of another's output, and a hang costs minutes.
-    if case.bug is None or case.bug.symptom.outcome in (Outcome.WRONG_RESULT, Outcome.PERFORMANCE):
+    if case.bug is None or case.bug.symptom.outcome in COMPARED:
         return
     others = [
         each for each in enumerate(hit.claims, start=1) if each[1] is not hit.candidate.origin
