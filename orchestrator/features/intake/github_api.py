@@ -28,8 +28,10 @@ _ITEMS = TypeAdapter(list[object])
 _NOTES = "github"
 _LEAST_WAIT = 60
 """Seconds, which GitHub asks for where a refusal names no time."""
-_JSON_TO_TEXT = 32
-"""JSON's escapes and GitHub's other fields make a page many times the size of one report."""
+_JSON_TO_TEXT = 8
+"""JSON's escapes and GitHub's other fields make an answer many times the size of its text."""
+_LARGEST_LISTING = 32 * 2**20
+"""Bytes, for a page of issues. GitHub allows each of them 65,536 characters."""
 
 
 class Page(NamedTuple):
@@ -90,13 +92,25 @@ def _refuse(response: requests.Response, subject: str) -> None:
     response.raise_for_status()
 
 
+def _body(response: requests.Response, subject: str, is_a_listing: bool) -> str:
+    body = bytearray()
+    for chunk in response.iter_content(2**16):
+        body += chunk
+        if not is_a_listing:
+            check_size(len(body) // _JSON_TO_TEXT, subject)
+        elif len(body) > _LARGEST_LISTING:
+            limit = f"{_LARGEST_LISTING // 2**20} MiB"
+            raise EnvError(Cause.BROKEN, f"{subject} has a page of issues that is over {limit}")
+    return readable(body)
+
+
 def _may_gain_a_next(page: Page) -> bool:
     """A last page that is full keeps its ETag when another page comes after it."""
     return page.following is None and len(parsed(_ITEMS, page.body)) >= PER_PAGE
 
 
 class Client:
-    """With a cache, which is for listings, each request is conditional."""
+    """With a cache, each request is conditional."""
 
     def __init__(self, task: Task, cache: Cache | None = None) -> None:
         self.api, self._task, self._cache = api_address(), task, cache
@@ -118,14 +132,14 @@ class Client:
                 return etag, Page(body, following)
         return None
 
-    def get(self, address: str, subject: str) -> Page:
+    def get(self, address: str, subject: str, *, is_a_listing: bool = False) -> Page:
         """`subject` is what an error calls it, such as "issue URL"."""
         if not address.startswith(f"{self.api}/"):  # the token goes with every request
             problem = f"{redact(self.api)} says that part of {subject} is on another server"
             raise EnvError(Cause.BROKEN, problem)
-        return http.attempt(address, partial(self._get, address, subject), self._task)
+        return http.attempt(address, partial(self._get, address, subject, is_a_listing), self._task)
 
-    def _get(self, address: str, subject: str) -> Page:
+    def _get(self, address: str, subject: str, is_a_listing: bool) -> Page:
         stored = self.stored(address)
         headers = {"If-None-Match": stored[0]} if stored else {}
         with self._session.get(
@@ -135,11 +149,7 @@ class Client:
             following = response.links.get("next", {}).get("url")
             if stored and response.status_code == requests.codes.not_modified:
                 return Page(stored[1].body, following or stored[1].following)
-            body = bytearray()
-            for chunk in response.iter_content(2**16):
-                body += chunk
-                check_size(len(body) // _JSON_TO_TEXT, subject)
-        page = Page(readable(body), following)
+            page = Page(_body(response, subject, is_a_listing), following)
         if self._cache and (etag := response.headers.get("ETag")) and not _may_gain_a_next(page):
             self._cache.remember(_NOTES, digest(address), {"etag": etag, **page._asdict()})
         return page

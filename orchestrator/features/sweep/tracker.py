@@ -93,7 +93,7 @@ class Tracker:
             if following in seen:
                 raise EnvError(Cause.BROKEN, f"the pages of {self.name}'s issues have no end")
             try:
-                body, after = self._get(following, f"repository {self.name}")
+                body, after = self._get(following, f"repository {self.name}", is_a_listing=True)
             except RateLimited:
                 if self._waited(deadline):
                     continue
@@ -154,11 +154,11 @@ class Tracker:
         write_whole(report.file, text)
         return thread
 
-    def _get(self, address: str, subject: str) -> Page:
+    def _get(self, address: str, subject: str, *, is_a_listing: bool = False) -> Page:
         if self._limit and time.monotonic() < self._free_at:
             raise self._limit.with_traceback(None)
         try:
-            page = self._client.get(address, subject)
+            page = self._client.get(address, subject, is_a_listing=is_a_listing)
         except RateLimited as limit:
             self._limit, self._refusals = limit, self._refusals + 1
             self._free_at = time.monotonic() + max(limit.seconds + 1, 2 ** (self._refusals - 1))

@@ -119,6 +119,18 @@ def test_a_thread_that_fails_or_floods_costs_only_itself(tracker, sweep):
     assert tracker.url not in json.dumps(found)
 
 
+def test_only_a_page_of_issues_may_be_larger_than_a_thread(repro, tracker, saved):
+    for number in range(1, 41):
+        tracker.open(number, "Wish", "\N{GRINNING FACE}" * 2**15)
+    assert len(saved()) == 40
+    tracker.comment(1, "Me too")
+    tracker.comments[1][0]["reactions"] = "x" * 9 * 2**20
+    assert len(saved()) == 39
+    tracker.refusal = lambda _: (200, {}, ["x" * 32 * 2**20])
+    done = repro("sweep", REPOSITORY)
+    assert (done.code, "a page of issues that is over 32 MiB" in done.stderr) == (3, True), done
+
+
 @pytest.mark.parametrize(
     ("answer", "code", "message"),
     [
