@@ -1,5 +1,6 @@
 """What `sweep` found. The keys are public: add to them, and never rename or drop one."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -76,10 +77,20 @@ class SweptIssue(Wording):
     basis: Basis | None = None
 
 
+def _number(id_: str) -> int | None:
+    return int(id_) if id_.isascii() and id_.isdigit() else None
+
+
 def in_order(id_: str) -> tuple[bool, int, str]:
     """Numbers go first, by their value."""
-    is_a_number = id_.isascii() and id_.isdigit()
-    return not is_a_number, len(id_) if is_a_number else 0, id_
+    number = _number(id_)
+    return number is None, number or 0, id_
+
+
+def is_in(shard: Shard, id_: str) -> bool:
+    """An issue keeps its shard, whichever others are opened or closed."""
+    number = _number(id_) or zlib.crc32(id_.encode())
+    return number % shard.count == shard.index - 1
 
 
 class Sweep(Record):

@@ -15,6 +15,7 @@ from orchestrator.envs.checkout import read_checkout
 from orchestrator.envs.hashes import sha256_of
 from orchestrator.features.sweep.reports import Report
 from orchestrator.features.triage.triage import TriageOptions
+from orchestrator.spec.case import CASE_FILE
 from orchestrator.spec.moves import runtime_named
 from orchestrator.store.sweep import Basis, State, Sweep, SweptIssue
 from orchestrator.support.errors import EnvError, NoSuchPackage
@@ -47,7 +48,7 @@ class Records:
         self._listings = Once[str, str]()
         self.unlisted: set[str] = set()
         """The packages whose releases could not be listed, so that a new one may be missed."""
-        self.build = digest(
+        self._build = digest(
             {name: self._content(name, each) for name, each in asked.builds.items()}
         )
         self.has_any = baseline is not None
@@ -56,6 +57,16 @@ class Records:
         with self._cache.disk_errors():
             key = digest(self._places[0], issue.id)
             self._cache.remember(_NOTES, key, issue.model_dump(mode="json"))
+
+    def stamped(self, issue: SweptIssue, releases: Mapping[str, str]) -> SweptIssue:
+        """With the case, the build and the releases that its answer now rests on."""
+        assert issue.basis
+        basis = {
+            "case": self._case_files(issue.case),
+            "build": self._build if issue.case else "",
+            "releases": releases or issue.basis.releases,
+        }
+        return issue.model_copy(update={"basis": issue.basis.model_copy(update=basis)})
 
     def _stored(self, id_: str) -> SweptIssue | None:
         for place in self._places:
@@ -69,12 +80,13 @@ class Records:
         last = earlier if self._baseline is None else self._baseline.get(report.id)
         self.has_any |= last is not None
         earlier = earlier or last
+        case = earlier.case if earlier else None
         return SweptIssue(
             id=report.id,
             title=report.title,
             url=report.url,
             was=_last_state(last),
-            case=earlier.case if earlier and self.case_files(earlier.case) else None,
+            case=case if case and (self._root / case / CASE_FILE).is_file() else None,
             basis=earlier.basis if earlier else None,
         )
 
@@ -93,12 +105,12 @@ class Records:
     def _holds(self, issue: SweptIssue, basis: Basis) -> bool:
         if basis.failed or issue.state is State.PENDING:
             return False
-        if issue.case and (basis.case, basis.build) != (self.case_files(issue.case), self.build):
+        if issue.case and (basis.case, basis.build) != (self._case_files(issue.case), self._build):
             return False
         now = self.releases(basis.releases)
         return all(now[name] in (then, "") for name, then in basis.releases.items())
 
-    def case_files(self, name: str | None) -> str:
+    def _case_files(self, name: str | None) -> str:
         """A digest; empty if there is no such case."""
         if name is None:
             return ""

@@ -3,7 +3,6 @@
 import os
 import tempfile
 import time
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -20,7 +19,7 @@ from orchestrator.features.sweep.records import Records
 from orchestrator.features.sweep.reports import Folder, Report, Source
 from orchestrator.features.sweep.tracker import Tracker, repository_in
 from orchestrator.features.sweep.turn import Describe, Turn, TurnResult, stopped_by
-from orchestrator.features.sweep.turns import LENGTHS, Queue, Waiting
+from orchestrator.features.sweep.turns import Queue, Waiting, after_a_turn, answered
 from orchestrator.features.sweep.workers import Workers
 from orchestrator.features.triage.readers.model.budget import model_named
 from orchestrator.features.triage.schedule import share
@@ -28,7 +27,7 @@ from orchestrator.features.triage.triage import TriageOptions, confined_engine
 from orchestrator.process import resources
 from orchestrator.store.findings import listed
 from orchestrator.store.results_file import Shard
-from orchestrator.store.sweep import State, Sweep, SweptIssue
+from orchestrator.store.sweep import Sweep, SweptIssue, is_in
 from orchestrator.store.triage import Stage
 from orchestrator.support.errors import Interrupted, TimeIsUp, UsageError
 from orchestrator.support.files import digest
@@ -110,12 +109,6 @@ def sweep(
     return whole.answer()
 
 
-def _is_in(shard: Shard, id_: str) -> bool:
-    """An issue keeps its shard, whichever others are opened or closed."""
-    number = int(id_) if id_.isascii() and id_.isdigit() else zlib.crc32(id_.encode())
-    return number % shard.count == shard.index - 1
-
-
 class _Sweep:
     def __init__(
         self,
@@ -142,7 +135,6 @@ class _Sweep:
         self._reports: dict[str, Report] = {}
         self._issues: dict[str, SweptIssue] = {}
         self._next_showing = 0.0
-        self._finished = 0
         self.head: Sweep | None = None
         """The answer without its issues. None until they have been listed."""
 
@@ -197,7 +189,7 @@ class _Sweep:
 
     def _selected(self, source: Source, deadline: float) -> list[Report]:
         shard, reports = self._shard_of(source), source.listed(deadline)
-        return [each for each in reports if shard is None or _is_in(shard, each.id)]
+        return [each for each in reports if shard is None or is_in(shard, each.id)]
 
     def _admit(self, report: Report) -> None:
         """Give an issue that has been read its earlier answer, or a place in the queue."""
@@ -209,9 +201,7 @@ class _Sweep:
             return
         issue = self._issues[report.id] = self._records.as_it_stands(report)
         self._reports[report.id] = report
-        if issue.finished:
-            self._finished += 1
-        else:
+        if not issue.finished:
             self._queue.add(issue, report.opened)
 
     def _note_unread(self, report: Report, problem: Exception) -> None:
@@ -220,7 +210,7 @@ class _Sweep:
             self._issues[report.id] = issue.model_copy(update={"finding": found.finding})
             return
         basis = issue.basis and issue.basis.model_copy(update={"failed": True})
-        found = self._answered(issue, found)
+        found = answered(issue, found)
         self._keep(found.model_copy(update={"finished": True, "basis": basis}))
 
     def _take_turns(self, workers: Workers) -> None:
@@ -253,9 +243,6 @@ class _Sweep:
         )
         return Turn(waiting.id, options, self._describe, alone)
 
-    def _answered(self, issue: SweptIssue, found: SweptIssue) -> SweptIssue:
-        return found.model_copy(update={"title": issue.title, "url": issue.url, "was": issue.was})
-
     def _record(self, turn: Turn, result: TurnResult) -> None:
         issue, day = self._issues[turn.id], self._reports[turn.id].opened
         if result.needs_the_cores:
@@ -264,26 +251,9 @@ class _Sweep:
         assert issue.basis
         if not issue.basis.turns:
             self._queue.adjust(was_too_short=result.out_of_time and result.was_building)
-        has_more_to_do = result.needs_bisect and turn.options.until is not Stage.BISECT
-        may_get_longer = result.out_of_time and turn.options.max_time != LENGTHS[-1]
-        found = self._answered(issue, result.issue)
-        if may_get_longer and not (result.needs_bisect or found.state is State.STILL_THERE):
-            # An earlier turn's answer stands. Without one, the issue still has to have its turn.
-            found = issue.model_copy(update={"case": found.case or issue.case})
-        basis = {
-            "case": self._records.case_files(found.case),
-            "build": self._records.build if found.case else "",
-            "releases": self._releases(result) or issue.basis.releases,
-            "turns": issue.basis.turns + 1,
-            "needs_bisect": result.needs_bisect or (may_get_longer and issue.basis.needs_bisect),
-            "failed": result.failed,
-        }
-        is_finished = not (has_more_to_do or may_get_longer)
-        issue = found.model_copy(
-            update={"finished": is_finished, "basis": issue.basis.model_copy(update=basis)}
-        )
+        issue = self._records.stamped(after_a_turn(issue, turn, result), self._releases(result))
         self._keep(issue)
-        if not is_finished:
+        if not issue.finished:
             self._queue.add(issue, day)
 
     def _releases(self, result: TurnResult) -> Mapping[str, str]:
@@ -294,9 +264,9 @@ class _Sweep:
     def _keep(self, issue: SweptIssue) -> None:
         self._issues[issue.id] = issue
         self._records.save(issue)
-        self._finished += issue.finished
+        finished = sum(each.finished for each in self._issues.values())
         state = issue.state if issue.finished else f"{issue.state}, for now"
-        self._observer.note(f"[{self._finished}/{len(self._issues)}] {issue.id}: {state}")
+        self._observer.note(f"[{finished}/{len(self._issues)}] {issue.id}: {state}")
 
     def _show(self) -> None:
         """Seldom enough that the pages of a large sweep take a small part of its time."""

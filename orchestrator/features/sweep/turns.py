@@ -6,7 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 
+from orchestrator.features.sweep.turn import Turn, TurnResult
 from orchestrator.store.sweep import State, SweptIssue, in_order
+from orchestrator.store.triage import Stage
 
 LENGTHS = (60.0, 300.0, 1800.0)
 """Seconds, for an issue's first turn, its second, and any later one."""
@@ -64,3 +66,27 @@ class Queue:
         """After a first turn. While those end amid a build, each would begin the same one anew."""
         first = self._lengths[0] * (2 if was_too_short else 0.8)
         self._lengths[0] = min(max(first, LENGTHS[0]), LENGTHS[1])
+
+
+def answered(issue: SweptIssue, found: SweptIssue) -> SweptIssue:
+    return found.model_copy(update={"title": issue.title, "url": issue.url, "was": issue.was})
+
+
+def after_a_turn(issue: SweptIssue, turn: Turn, result: TurnResult) -> SweptIssue:
+    """The issue with what a turn has found. It is finished unless another could find more."""
+    assert issue.basis
+    has_more_to_do = result.needs_bisect and turn.options.until is not Stage.BISECT
+    may_get_longer = result.out_of_time and turn.options.max_time != LENGTHS[-1]
+    found = answered(issue, result.issue)
+    if may_get_longer and not (result.needs_bisect or found.state is State.STILL_THERE):
+        # An earlier turn's answer stands. Without one, the issue still has to have its turn.
+        found = issue.model_copy(update={"case": found.case or issue.case})
+    basis = {
+        "turns": issue.basis.turns + 1,
+        "needs_bisect": result.needs_bisect or (may_get_longer and issue.basis.needs_bisect),
+        "failed": result.failed,
+    }
+    is_finished = not (has_more_to_do or may_get_longer)
+    return found.model_copy(
+        update={"finished": is_finished, "basis": issue.basis.model_copy(update=basis)}
+    )
