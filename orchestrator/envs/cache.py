@@ -80,7 +80,9 @@ class Cache:
         except OSError as error:
             problem = f"the cache in {self.home} cannot be used: {error.strerror or error}"
             remedy = "Free some room, or point REPRO_HOME elsewhere"
-            raise EnvError(Cause.BROKEN, f"{problem}. {remedy}", repr(error)) from None
+            raise EnvError(
+                Cause.BROKEN, f"{problem}. {remedy}", f"{type(error).__name__}: {error}"
+            ) from None
 
     def use(self, entry: str) -> Path:
         """The path of a folder in the cache, which will not be pruned while it is needed."""

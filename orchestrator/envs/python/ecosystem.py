@@ -6,8 +6,10 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -110,10 +112,6 @@ def _install_command(folder: Path, resolution: Resolution) -> list[str]:
     return ["pip", "install", "--no-deps", "--python", f"{folder}/bin/python", *dated]
 
 
-def _fits(folder: Path) -> bool:
-    return _seal(folder).holds() and venv.keeps_its_python(folder)
-
-
 def _corrupt_wheel(done: ToolRun) -> EnvError | None:
     """The error for a corrupt wheel, which uv reports as a conflict between versions."""
     if _CORRUPT.search(done.log):
@@ -135,6 +133,16 @@ class PythonPackages:
             lease.take(sharing.IN_USE)
             self._wheels_checked.get(None, lambda: sharing.check_used_wheels(self._cache))
             yield
+
+    def _bytecode_of(
+        self, folder: Path, task: Task, *, alone: bool
+    ) -> AbstractContextManager[None]:
+        """Checking an environment removes the bytecode that another command has just compiled."""
+        return self._cache.occupy(f"bytecode-{folder.name}", task, alone=alone)
+
+    def _fits(self, task: Task, folder: Path) -> bool:
+        with self._bytecode_of(folder, task, alone=False):
+            return _seal(folder).holds() and venv.keeps_its_python(folder)
 
     def identity(self) -> object:
         return self._indexes.default, [str(index) for index in self._indexes.extra]
@@ -329,9 +337,9 @@ class PythonPackages:
             _seal(folder).record()
             return {"versions": versions}
 
-        key = digest(base.folder.name, files)
+        key, fits = digest(base.folder.name, files), partial(self._fits, task)
         with self._cache.lock(base.lock, task):  # a script that writes holds it, for both
-            folder, facts = self._cache.ensure(KIND, key, build, task, lambda _: (), _fits)
+            folder, facts = self._cache.ensure(KIND, key, build, task, lambda _: (), fits)
         return replace(
             base,
             folder=folder,
@@ -363,7 +371,8 @@ class PythonPackages:
         key = digest(
             runtime.executable, runtime.version, resolution.lock, precautions, *runtime.content
         )
-        folder, facts = self._cache.ensure(KIND, key, build, task, lambda _: (), _fits, _unlink)
+        fits = partial(self._fits, task)
+        folder, facts = self._cache.ensure(KIND, key, build, task, lambda _: (), fits, _unlink)
         return Part(
             side=side,
             runtime=runtime,
@@ -447,15 +456,16 @@ class PythonPackages:
             task.say("compiling bytecode")
             compiler = [part.runtime.executable, "-I", "-S", str(_BYTECODE)]
             modules = venv.top_modules(part.folder, part.direct)
-            began, compiled = time.time_ns(), dict[str, str]()
-            for site in venv.site_packages(part.folder)[:1]:
-                done = run_tool([*compiler, site, *modules], environ.for_script(), task)
-                compiled = json.loads(done.stdout) if done.ok else {}
-            # Each watch also takes the bytecode in.
-            answers = [watch.undisturbed(began) for watch in part.watches]
-            if all(answers):
-                links = sharing.Links(lasting.folder)
-                links.share_bytecode(compiled, _compiler(part.runtime), began)
+            with self._bytecode_of(lasting.folder, task, alone=True):
+                began, compiled = time.time_ns(), dict[str, str]()
+                for site in venv.site_packages(part.folder)[:1]:
+                    done = run_tool([*compiler, site, *modules], environ.for_script(), task)
+                    compiled = json.loads(done.stdout) if done.ok else {}
+                # Each watch also takes the bytecode in.
+                answers = [watch.undisturbed(began) for watch in part.watches]
+                if all(answers):
+                    links = sharing.Links(lasting.folder)
+                    links.share_bytecode(compiled, _compiler(part.runtime), began)
 
         # Under a checkout, once for its dependencies, and not again after every edit.
         lasting = replace(part, folder=part.shared[0]) if part.shared else part

@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 from unittest import mock
 
 import pytest
 
 from orchestrator import api
+from orchestrator.envs.tools import run_tool
 from tests.support.command import wait_until
 from tests.support.python_index import SOURCE, wheel
 
@@ -75,6 +77,26 @@ def test_a_module_and_its_bytecode_are_stored_once_and_name_their_own_environmen
     assert verdicts(repro.run("two", "--sandbox")) == ["reproduced"]
     for pattern in ("lib.py", "lib.*.pyc"):
         assert (len(copies(repro, pattern)), len(inodes(copies(repro, pattern)))) == (3, 1)
+
+
+def test_another_command_may_open_an_environment_while_its_bytecode_is_compiled(
+    repro, case, in_process
+):
+    one, others = api.load(case("one", VICTIM)), []
+
+    def compile_and_let_another_in(*args, **more):
+        done = run_tool(*args, **more)
+        others.append(pool.submit(api.run, one))
+        wait(others, 3)  # it has nothing to do but to wait for this one
+        return done
+
+    with (
+        ThreadPoolExecutor() as pool,
+        mock.patch("orchestrator.envs.python.ecosystem.run_tool", compile_and_let_another_in),
+    ):
+        results = api.run(one) + others[0].result()
+    assert [result.verdict for result in results] == ["reproduced"] * 2
+    assert len(inodes(copies(repro, "lib.*.pyc"))) == 1
 
 
 def test_a_disguised_write_is_repaired_in_every_environment_and_in_the_cache(repro, case):
