@@ -6,8 +6,8 @@ other is the padding beside a number, where numbers nearby are written with diff
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from orchestrator.classify.incidental import masked, placeholders_in
@@ -97,8 +97,25 @@ def first_missing(
     """The first quoted line that the output lacks, with the line that is most like it.
 
     The lines must come whole and in order, and others may stand between them. Blank lines, and
-    colour codes and trailing spaces that the quotation lacks, do not count.
+    colour codes and trailing spaces that the quotation lacks, do not count. If the output has just
+    as many lines, the first that differs from the quoted one in its place is given instead.
     """
+    missing = _first_missing(output, quoted, tolerance)
+    quotes = list(_filled(quoted))
+    lines = list(islice(_filled(output), len(quotes) + 1))
+    if missing is None or len(lines) != len(quotes):
+        return missing
+    for line, quote in zip(lines, quotes, strict=True):
+        if found := _first_missing(line.text, quote.text, tolerance):
+            return replace(found, line=line.number)
+    return missing
+
+
+def _filled(text: Text) -> Iterator[Line]:
+    return (line for line in lines_of(text) if line.text.strip())
+
+
+def _first_missing(output: Text, quoted: str, tolerance: Tolerance) -> Difference | None:
     lines = lines_of(output)
     last = quoted.rstrip().count("\n") + 1
     for quote in lines_of(quoted):
@@ -128,7 +145,7 @@ def first_missing(
 
 def contains(output: Text, quoted: str, tolerance: Tolerance = AS_WRITTEN) -> bool:
     """Whether the output holds the quoted lines; by default, to the precision of their numbers."""
-    return first_missing(output, quoted, tolerance) is None
+    return _first_missing(output, quoted, tolerance) is None
 
 
 def steady_lines(output: Text, ignored: Collection[str] = ()) -> Iterator[str]:

@@ -207,3 +207,5 @@ def test_memory_does_not_grow_with_the_output():
 def test_a_missing_line_is_shown_beside_the_line_in_its_place():
     assert first_missing("1.2\n0.9\n0.6\n", "2.0\n2.5\n3.1").printed == "1.2"
     assert first_missing("1.2\n0.9\n0.6\n", "3.1").printed == "0.6"
+    found = first_missing("a:\n3\n1\n\nb:\n1\n3\n", "a:\n1\n3\nb:\n1\n3")
+    assert (found.line, found.printed, found.expected) == (2, "3", "1")
