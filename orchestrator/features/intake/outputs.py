@@ -76,7 +76,7 @@ def printed_by(
 
     `comments` has each comment with its statement.
     """
-    if program.typed and (session := _of_session(program)):
+    if program.typed and (session := _of_session(program, comments)):
         return [session]
     if len(of_parts := of_its_parts(program)) > 1:
         return [QuotedOutput(tuple("\n".join(of_parts).split("\n")))]
@@ -127,8 +127,13 @@ def steady(printed: str) -> str:
     return "" if _IR.search(printed) else "\n".join(kept)
 
 
-def _of_session(program: ReportedProgram) -> QuotedOutput | None:
-    """A statement may be shown twice: as it is, and as it should be or used to be."""
+def _of_session(
+    program: ReportedProgram, comments: Sequence[tuple[str, str]]
+) -> QuotedOutput | None:
+    """A statement may be shown twice: as it is, and as it should be or used to be.
+
+    Or else its comment may quote the right value, as in `f(2)  # should be 4`.
+    """
     echoes = [each for each in program.echoes if steady(each.printed)]
     as_it_is = {each.statement for each in echoes if each.role is Role.ACTUAL and each.statement}
 
@@ -138,6 +143,11 @@ def _of_session(program: ReportedProgram) -> QuotedOutput | None:
 
     right = {each.statement: steady(each.printed) for each in echoes if is_right(each)}
     shown = [(each.statement, steady(each.printed)) for each in echoes if not is_right(each)]
+    for statement, comment in comments:
+        values = [value for each, value in shown if each == statement]
+        wish = _EXPECTED.search(comment[:_LONGEST_COMMENT])
+        if wish and _LITERAL.match(_value(wish)) and len(values) == 1 and "\n" not in values[0]:
+            right.setdefault(statement, _value(wish))
     corrected = [(statement and right.get(statement)) or value for statement, value in shown]
     return _quoted(shown, corrected, pasted=True)
 

@@ -40,6 +40,10 @@ QUOTED = {
     "blocks": fence(TOTAL) + "Output:\n```\n4\n```\nExpected:\n```\n5\n```",
     "blocks by version": fence(TOTAL) + "1.0 prints:\n```\n5\n```\nand 1.1 prints:\n```\n4\n```",
     "two comments": fence(f"{TOTAL}  # 4 (python: 5)\nprint(shelf.total([7]))  # 6 (python: 7)"),
+    "comments in a session": fence(
+        ">>> import shelf\n>>> shelf.total([2, 3])  # should be 5\n4\n>>> len([7])\n1\n"
+        ">>> shelf.total([7])  # expected 7\n6"
+    ),
     "sign": fence("import shelf\nprint(shelf.total([]))  # -1, should be 0"),
     "label": fence("import shelf\nprint('sum =', shelf.total([2, 3]))") + "I get 4 instead of 5.",
     "cell": fence("import shelf\nIn[8]: (\n    shelf.total([2, 3])\n)\nOut[8]: 4")
