@@ -134,6 +134,11 @@ def agrees(result: Result, witness: Witness) -> bool:
     return first_difference(result_lines(result), theirs, tolerance) is None
 
 
+def quoting(correct: Correct, result: Result) -> Correct:
+    """The same `[correct]`, with what its reference printed in place of that reference."""
+    return correct.model_copy(update={"same_as": None, "prints": result_lines(result)})
+
+
 def right_by(witness: Witness, result: Result | None) -> Correct | None:
     """The `[correct]` that a witness gives. None if it only has another form than the program.
 
@@ -141,9 +146,9 @@ def right_by(witness: Witness, result: Result | None) -> Correct | None:
     other types, which a fix would not. Its values are then put into the program's own lines.
     """
     theirs = result_lines(witness.result)
-    quoting = witness.correct.model_copy(update={"same_as": None, "prints": theirs})
+    quoted = quoting(witness.correct, witness.result)
     if witness.is_another_version:
-        return quoting if witness.prints_versions else witness.correct
+        return quoted if witness.prints_versions else witness.correct
     if result is None:
         return witness.correct
     ours = result_lines(result)
@@ -154,7 +159,7 @@ def right_by(witness: Witness, result: Result | None) -> Correct | None:
     if is_alike or len(values[0]) != len(values[1]):
         return None
     corrected = quotations.with_values(ours, {(0, len(ours)): theirs})
-    return quoting.model_copy(update={"prints": corrected})
+    return quoted.model_copy(update={"prints": corrected})
 
 
 def _form(text: str) -> str:

@@ -59,6 +59,21 @@ def with_the_good_side(hit: Situation, bisections: Iterable[BisectFile]) -> Tria
     return _by_the_first([witness], hit) if witness else None
 
 
+def with_the_reference_quoted(hit: Situation) -> Trial | None:
+    """The same, with what its reference prints as a quotation, for versions that break that."""
+    bug = hit.draft.bug
+    if not (bug and bug.reference and bug.correct and bug.correct.same_as):
+        return None
+    if bug.symptom.outcome is Outcome.WRONG_RESULT and not bug.symptom.prints:
+        return None  # a right result in another layout would pass for the bug
+    result = hit.runner.probe(hit.draft, bug.reference.name).result
+    if result.verdict is not Verdict.CORRECT or result.stdout_is_cut:
+        return None
+    return _confirmed(
+        hit, replace(bug, correct=comparing.quoting(bug.correct, result), reference=None)
+    )
+
+
 def _by_the_first(witnesses: Iterable[comparing.Witness], hit: Situation) -> Trial | None:
     result, bug = hit.trial.result, hit.draft.bug
     assert bug

@@ -22,6 +22,7 @@ from orchestrator.store.bisection import Change
 from orchestrator.store.result import Result
 from orchestrator.store.triage import Stage
 from orchestrator.support.errors import Cancelled, ReproError, TimeIsUp
+from orchestrator.support.vocabulary import Cause
 
 GRACE = 3
 """Seconds past its deadline in which a stage may still put together what it has found."""
@@ -76,6 +77,18 @@ class Schedule:
                 self._turn(self.engine, stage, parts, partial(run_in_turn, stage))
         with self._side_by_side(late, cell):
             pass
+
+    def run_if_the_reference_broke(self, without_it: Callable[[Engine], Cell | None]) -> None:
+        """After `run`, since its stages read the case, which `without_it` may write anew."""
+
+        def run(engine: Engine) -> None:
+            if cell := without_it(engine):
+                for stage in (each for each in self._wanted if each in _OF_VERSIONS):
+                    self._run(stage, cell, engine)
+
+        latest = self.answer.so_far.latest
+        if latest and latest.cause is Cause.REFERENCE_FAILED:
+            self._turn(self.engine, Stage.LATEST, 1, run)
 
     def _judge_again(self, engine: Engine, cell: Cell) -> None:
         bisects = self.answer.so_far.bisect or ()

@@ -1,11 +1,11 @@
 """A whole triage: the search for a reading, the case, and the stages after it."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from orchestrator.features.triage.correctness import (
     with_a_reference,
     with_enough_runs,
     with_the_good_side,
+    with_the_reference_quoted,
 )
 from orchestrator.features.triage.duplicates import duplicates_of
 from orchestrator.features.triage.folder import Destination, destination
@@ -193,7 +194,9 @@ class _Triage:
             if not self._options.one_of_many:
                 self._find_duplicates(result)
             self._answer.announce()
-            self._schedule(self._subject).run(cell, self._against_the_good_side)
+            schedule = self._schedule(self._subject)
+            schedule.run(cell, partial(self._rewritten, self._against_the_good_side))
+            schedule.run_if_the_reference_broke(partial(self._rewritten, with_the_reference_quoted))
             if self._options.one_of_many and self._hit:
                 self._watch = watch_for(self.answer, self._watch)
                 self._write(self._hit.trial)
@@ -371,12 +374,17 @@ class _Triage:
             asked.builds,
         )
 
-    def _against_the_good_side(self, engine: Engine) -> Cell | None:
+    def _against_the_good_side(self, hit: Situation) -> Trial | None:
         """A regression has a reference: the version before it. The fix is then checked by that."""
+        return with_the_good_side(hit, self.answer.bisect or ())
+
+    def _rewritten(
+        self, revise: Callable[[Situation], Trial | None], engine: Engine
+    ) -> Cell | None:
         if self._hit is None:
             return None
         self._hit.runner.engine = engine
-        trial = with_the_good_side(self._hit, self.answer.bisect or ())
+        trial = revise(self._hit)
         if trial is None:
             return None
         self._hit = replace(self._hit, trial=trial)

@@ -174,6 +174,24 @@ def test_an_error_that_gives_way_to_garbage_is_not_fixed(repro, index, triage, t
     assert repro.run("report")["base"]["fingerprint"] == answer["result"]["fingerprint"]
 
 
+@pytest.mark.parametrize(
+    ("newest", "verdict"), [("sum(items)", "correct"), ("-1", "different"), ("4", "reproduced")]
+)
+def test_a_reference_that_the_newest_release_breaks_is_quoted(
+    repro, index, triage, newest, verdict
+):
+    plain = "def total(items): return sum(items)"
+    fast = "def fast(f): return lambda items: {}"
+    index.release("shelf", "1.1.0", "2024-01-01", f"{plain}\n{fast.format(4)}")
+    index.release("shelf", "1.2.0", "2024-02-01", fast.format(newest))
+    program = "import shelf\n{}def f(items):\n    return shelf.total(items)\nprint(f([2, 3]))"
+    text = fence(program.format("@shelf.fast\n")) + "The sum is wrong, though this works:"
+    answer = triage(on("1.1.0") + text + fence(program.format("")), until="bisect")
+    assert (answer["status"], answer["latest"]["verdict"]) == ("reproduced", verdict)
+    assert case_of(repro)["correct"]["prints"].strip() == "5"
+    assert (answer["fix"] or {}).get("first_good") == ("1.2.0" if verdict == "correct" else None)
+
+
 def test_an_error_that_has_gone_without_a_reference_is_not_called_fixed(repro, index, triage):
     releases(index, v1_1=RAISES.partition(": ")[2], v1_2="return None")
     triage(on("1.1.0") + fence(TOTAL) + FAILURE, "--markdown", "reply.md", until="latest")
