@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import takewhile
 
 from orchestrator.report.words import named
 from orchestrator.store.bisection import BisectFile, Boundary, Change, Stretch
@@ -145,17 +146,26 @@ def went(answer: BisectFile, latest: Result | None = None) -> str:
     endings = _endings(answer, lasting=not is_back)
     if not answer.has_an_end:
         return _still(answer, endings, latest)
-    newest, newest_hit = _tested(answer)[-1], release_named(answer.over, _hits(answer)[-1])
+    newest_hit = release_named(answer.over, _hits(answer)[-1])
     last_ones = [each for each in answer.boundaries if each.before_verdict is Verdict.REPRODUCED]
     # The last hit may be followed by another failure, which is no fix.
     if endings and last_ones[-1].kind in (Change.FIXED, Change.CAPPED):
         came_back = is_back and last_ones[-1].kind is Change.FIXED
         return f"{endings}, but that did not last." if came_back else f"{endings}."
-    probe = answer.probe_at(newest.probed[-1]) if newest.probed else None
-    shown = short(newest.probed[-1] if newest.probed else newest.last)
-    ending = f"{shown} {finding(probe) if probe else f'is {newest.verdict}'}"
-    seen = f"{'' if is_back else 'last '}seen in {newest_hit}, and {ending}."
+    seen = f"{'' if is_back else 'last '}seen in {newest_hit}, and {_since_the_bug(answer)}."
     return f"{endings}, but it was {seen}" if endings else f"It was {seen}"
+
+
+def _since_the_bug(answer: BisectFile) -> str:
+    """What the first version after the last hit does, and the newest if that does another thing."""
+    since = list(takewhile(lambda e: e.verdict is not Verdict.REPRODUCED, _tested(answer)[::-1]))
+    ends = (since[-1], 0), (since[0], -1)
+    findings: dict[str, str] = {}
+    for stretch, end in ends:
+        version = (stretch.probed or (stretch.first, stretch.last))[end]
+        probe = answer.probe_at(version)
+        findings.setdefault(finding(probe) if probe else f"is {stretch.verdict}", short(version))
+    return ", while ".join(f"{version} {what}" for what, version in findings.items())
 
 
 def _still(answer: BisectFile, endings: str, latest: Result | None) -> str:

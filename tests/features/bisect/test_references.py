@@ -47,7 +47,7 @@ def test_other_output_is_asked_about_on_both_sides_and_is_never_a_fix(repro, ind
         "Went from the bug to other output in app 1.2 (after 1.1).",
         *asked,
     ]
-    last_seen = "It was last seen in app 1.1, and 1.3 prints something else."
+    last_seen = "It was last seen in app 1.1, and 1.2 prints something else."
     assert conclusion(answer)[1] == last_seen
     assert "affects" not in (repro.folder / "cases/case/case.toml").read_text()
 
