@@ -121,9 +121,10 @@ def state_of(issue: SweptIssue) -> str:
 
 
 def fixed_in(issue: SweptIssue) -> str:
+    release = words.named(issue.fixed_in) + " or earlier" * issue.or_earlier
     if issue.on_the_build and issue.state in (State.FIXED, State.GONE):
-        return words.named(issue.fixed_in) or "the build"
-    return words.named(issue.fixed_in)
+        return release or "the build"
+    return release
 
 
 def change_of(issue: SweptIssue) -> str:

@@ -68,6 +68,8 @@ class SweptIssue(Wording):
 
     finished: bool = False
     """Whether it has had all its turns."""
+    or_earlier: bool = False
+    """Whether releases just before that of `fixed_in` could not be tested."""
     on_the_build: bool = False
     """Whether its state is that with the sweep's build, and not with the newest releases."""
     was: State | None = None

@@ -1,6 +1,6 @@
 """One issue's turn: a triage within a time limit, and what its answer says of the issue."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from orchestrator.claims.seen import FailureKind
@@ -84,10 +84,12 @@ def stopped_by(error: Exception, id_: str, describe: Describe) -> TurnResult:
 
 def result_of(answer: TriageFile, id_: str, describe: Describe) -> TurnResult:
     state, is_reproduced = state_of(answer), answer.status is Status.REPRODUCED
+    fixed_in = _fixed_in(answer) if state in (State.FIXED, State.GONE) else {}
     issue = SweptIssue(
         id=id_,
         state=state,
-        fixed_in=_fixed_in(answer) if state in (State.FIXED, State.GONE) else {},
+        fixed_in=fixed_in,
+        or_earlier=_follows_a_gap(fixed_in, answer),
         case=answer.case if is_reproduced else None,
         on_the_build=bool(answer.build),
         likeness=likeness_of(answer),
@@ -140,6 +142,15 @@ def _fixed_in(answer: TriageFile) -> dict[str, str]:
             if is_the_end and not each.cleared:
                 return {bisect.over: each.after}
     return {}
+
+
+def _follows_a_gap(fixed_in: Mapping[str, str], answer: TriageFile) -> bool:
+    return any(
+        each.untested_releases if each.releases else each.untested
+        for bisect in answer.bisect or ()
+        for each in bisect.boundaries
+        if each.sides[1] == fixed_in.get(bisect.over)
+    )
 
 
 def _met_a_failure(answer: TriageFile) -> bool:

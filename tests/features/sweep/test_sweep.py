@@ -58,6 +58,7 @@ def test_each_issue_gets_its_state_and_what_is_found_is_kept(repro, shelf, save,
         "10": ("fixed", fix, ["9"]),
         "11": ("fixed", fix, []),  # the same releases as 9, in another operation
     }
+    assert not any(each["or_earlier"] for each in found.values())
     assert list(found) == [str(number) for number in range(1, 12)]
     assert found["1"]["title"] == "show raises an error"
     assert "It was fixed in shelf 1.2.0" in found["1"]["reply"]
@@ -130,6 +131,15 @@ def test_a_build_is_tried_in_place_of_the_newest_release(repro, shelf, save, swe
     assert str(repro.folder) not in json.dumps(issue) + (repro.folder / "page.html").read_text()
     assert states(sweep("reports", "--with", build(""))) == {"open": "still_there"}
     assert sweep()["open"]["was"] == "still_there"
+
+
+def test_a_fix_after_a_release_that_cannot_be_tested_may_be_earlier(repro, index, save, sweep):
+    issues.release_shelf(index, ("1.0.0", "1.1.0", "1.3.0"))
+    index.release("shelf", "1.2.0", "2024-02-15", "", requires=["nowhere"])
+    save({"1": issues.FIXED})
+    (issue,) = sweep("reports", "--markdown", "page.md").values()
+    assert (issue["fixed_in"], issue["or_earlier"]) == ({"shelf": "1.3.0"}, True)
+    assert "**fixed in shelf 1.3.0 or earlier**" in (repro.folder / "page.md").read_text()
 
 
 def test_a_cap_on_a_dependency_is_not_called_a_fix(index, save, sweep):
