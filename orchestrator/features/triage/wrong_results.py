@@ -140,7 +140,7 @@ def _departure(situation: Situation) -> Finding:
     trial, draft = situation.trial, situation.draft
     stdout, ours = trial.result.stdout, comparing.result_lines(trial.result)
     doubt = Doubt(
-        _question(draft), searches_on=bool(draft.printed or draft.right or draft.works_on)
+        _question(draft, stdout), searches_on=bool(draft.printed or draft.right or draft.works_on)
     )
     if not ours.strip():
         return doubt
@@ -171,7 +171,9 @@ def _departure(situation: Situation) -> Finding:
     return None if is_cleared else doubt
 
 
-def _question(draft: Draft) -> str:
+def _question(draft: Draft, stdout: str) -> str:
+    if draft.printed and not stdout.strip():
+        return "Here the program prints nothing. Could you post the lines that give your output?"
     if draft.printed:
         return "That is not the output that you show. Is it right?"
     if draft.right:

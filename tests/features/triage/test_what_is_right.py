@@ -115,6 +115,12 @@ def test_the_right_line_is_shown_beside_the_bugs_and_not_beside_a_likelier_one(
     assert (result["got"], result["want"]) == ("4", "(4,)")
 
 
+def test_a_program_that_prints_nothing_gets_a_question_that_fits(shelf, triage):
+    program = fence("import shelf\ndef f(items):\n    print(shelf.total(items))")
+    answer = triage(on("1.1.0") + program + "This is wrong:\n```\n4\n```")
+    assert answer["questions"][0].startswith("Here the program prints nothing.")
+
+
 def test_a_trailing_space_can_be_the_bug(repro, index, triage):
     releases(index, v1_1="return '2 rows '", v1_2="return '2 rows'")
     text = fence(TOTAL) + "```\n2 rows \n```"
