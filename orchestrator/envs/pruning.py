@@ -20,6 +20,8 @@ _PARTLY_FREED = (*usage.FROM_CONDA, UV_CACHE, "logs/")
 _NOTE = (usage.OWN_NOTES, "total")
 _RECENT = 60
 """Seconds for which commands that build nothing go by the last total."""
+_FILLED = 0.9
+"""Of the bound. The rest is room for the next builds, since pruning comes only after them."""
 
 
 @dataclass
@@ -52,6 +54,7 @@ def prune(
         everything = _in_order(usage.entries(cache))
         sizes = {entry.name: entry.size for entry in everything}
         users = Counter(name for entry in everything for name in entry.needs)
+        counted = {entry.name for entry in everything if entry.needs}
         done = Pruned(before := sum(sizes.values()))
         waiting = 0  # in wheels that go once no uv is running; nothing else goes in their place
         for entry in everything:
@@ -61,7 +64,7 @@ def prune(
             if entry.kind == usage.NOTES or not (too_old or too_large or useless):
                 continue
             try:
-                gone = not users[entry.name] and _remove_if_free(cache, entry, dry_run=dry_run)
+                gone = not users[entry.name] and _remove_if_free(cache, entry, counted, dry_run)
             except OSError as error:  # one such entry must not keep all the others
                 done.errors.append(error)
                 continue
@@ -81,24 +84,37 @@ def prune(
 
 
 def keep_within_bound(cache: Cache) -> None:
-    """Prune down to the bound, as far as what is in use allows. A failure costs no result."""
+    """Prune to below the bound, as far as what is in use allows. A failure costs no result."""
+
+    def allowed(used: int) -> int:
+        return int(_FILLED * usage.bound(cache.home, used))
+
     with contextlib.suppress(OSError):
         match cache.recall(*_NOTE):
             case {"size": int(size), "time": float(then)} if not cache.has_grown:
-                if 0 <= time.time() - then < _RECENT and size <= usage.bound(cache.home, size):
+                if 0 <= time.time() - then < _RECENT and size <= allowed(size):
                     return
         cache.has_grown = False
-        bound = usage.bound(cache.home, usage.size_of(usage.entries(cache)))
-        left = prune(cache, bound, None).left
+        left = prune(cache, allowed(usage.size_of(usage.entries(cache))), None).left
         cache.remember(*_NOTE, {"size": left, "time": time.time()})
 
 
-def _remove_if_free(cache: Cache, entry: Entry, *, dry_run: bool) -> bool:
-    lease = sharing.IN_USE if entry.kind == shared_wheel.KIND else entry.name
-    with leases.exclusive(cache.home, lease) as is_free:
-        if is_free and not dry_run:
+def _remove_if_free(cache: Cache, entry: Entry, counted: set[str], dry_run: bool) -> bool:
+    """`counted` are the environments whose wheels are known. Another may have been built since."""
+    is_a_wheel = entry.kind == shared_wheel.KIND
+    with leases.exclusive(cache.home, sharing.IN_USE if is_a_wheel else entry.name) as is_free:
+        if not is_free or (is_a_wheel and _is_linked(cache.home, entry, but_for=counted)):
+            return False
+        if not dry_run:
             _remove(cache, entry)
-        return is_free
+            counted.discard(entry.name)
+        return True
+
+
+def _is_linked(home: Path, wheel: Entry, but_for: set[str]) -> bool:
+    folders = home.glob(f"{sharing.ENVIRONMENTS}/*")
+    others = (each for each in folders if f"{sharing.ENVIRONMENTS}/{each.name}" not in but_for)
+    return any(Path(wheel.name).name in (sharing.Links(each).names() or ()) for each in others)
 
 
 def _remove(cache: Cache, entry: Entry) -> None:

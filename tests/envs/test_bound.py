@@ -120,6 +120,25 @@ def test_a_bad_bound_is_an_error(repro, command):
     assert (done.code, "REPRO_MAX_CACHE" in done.stderr, done.stdout) == (2, True, "")
 
 
+def test_room_is_left_for_the_next_build(tmp_path, monkeypatch):
+    for used in range(1, 20):
+        add(tmp_path, f"builds/{used}", used=used)
+    monkeypatch.setenv(usage.VARIABLE, "20MiB")
+    pruning.keep_within_bound(Cache(tmp_path))
+    assert 17 * MIB < on_disk(tmp_path) < 18 * MIB
+
+
+def test_a_wheel_stays_if_an_environment_has_linked_it_since_the_cache_was_listed(
+    repro, cells, in_process
+):
+    with Engine(1) as engine:
+        engine.run_one(cells(0))
+    listed = [each for each in usage.entries(Cache(repro.home)) if each.kind == "wheels"]
+    with mock.patch.object(usage, "entries", return_value=listed):
+        done = pruning.prune(Cache(repro.home), 0, None)
+    assert (len(done.removed), len(done.in_use)) == (0, 2)
+
+
 def test_a_search_lets_go_and_an_environment_that_was_pruned_is_built_again(
     repro, cells, in_process
 ):
@@ -152,7 +171,8 @@ def test_a_command_that_needs_more_finishes_and_leaves_one_environment(repro, ce
 
 def test_the_kept_sizes_are_what_the_disk_says(repro, cells, in_process):
     with Engine(1) as engine:
-        engine.run([cells(0), cells(1)])
+        for number in (0, 1):  # two uvs that fetch one wheel at once each keep a copy
+            engine.run_one(cells(number))
     kinds = (repro.home / kind for kind in usage.KINDS if (repro.home / kind).exists())
     size = usage.size_of(usage.entries(Cache(repro.home)))
     assert size == pytest.approx(on_disk(*kinds), rel=0.03)
