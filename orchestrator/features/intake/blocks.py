@@ -53,7 +53,7 @@ def is_code(line: str) -> bool:
 
 def blocks_of(text: str) -> Iterator[Block]:
     """An indented block counts as a fence, and so does a quotation that follows a program."""
-    lines, done = list(_with_fences_apart(text.split("\n"))), 0
+    lines, done = list(_with_fences_apart(list(_unpadded(text.split("\n"))))), 0
     for token in fences_in("\n".join(lines)):
         assert token.map
         start, end = token.map
@@ -63,6 +63,15 @@ def blocks_of(text: str) -> Iterator[Block]:
         tag = next(iter(token.info.lower().split()), "").strip("{}")
         yield Block(token.content.split("\n"), tag, last_clause("\n".join(before.lines)))
     yield from _between(lines[done:], after_a_fence=done > 0)
+
+
+def _unpadded(lines: Sequence[str]) -> Iterator[str]:
+    """A terminal may pad every line that is copied. An output's own spaces may be the bug, so it
+    takes two lines that are no output to show that."""
+    for is_padded, run in groupby(lines, key=lambda line: not line or line.endswith(" ")):
+        group = list(run)
+        typed = [line for line in group if _only_code(line) or line.startswith("```")]
+        yield from (line.rstrip(" ") for line in group) if is_padded and typed[1:] else group
 
 
 def _with_fences_apart(lines: Sequence[str]) -> Iterator[str]:

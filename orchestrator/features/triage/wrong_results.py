@@ -26,6 +26,7 @@ _WRONG = Symptom(outcome=Outcome.WRONG_RESULT)
 _VARYING = Symptom(outcome=Outcome.WRONG_RESULT, varies=True)
 _CHANCE = re.compile(r"(?i)rand|sampl|shots|uuid|time|now\(|thread|\bid\(|hash|pointer")
 """Code whose result may rightly differ between runs."""
+_PADDING = re.compile(r"(?<! ) +$", re.MULTILINE)
 _MOST_LINES = 40
 
 
@@ -174,6 +175,9 @@ def _departure(situation: Situation) -> Finding:
 def _question(draft: Draft, stdout: str) -> str:
     if draft.printed and not stdout.strip():
         return "Here the program prints nothing. Could you post the lines that give your output?"
+    pasted = ("\n".join(each.values) for each in draft.printed)
+    if any(contains(stdout, _PADDING.sub("", e)) and not contains(stdout, e) for e in pasted):
+        return "Your output differs only by spaces at the ends of its lines. Are those the bug?"
     if draft.printed:
         return "That is not the output that you show. Is it right?"
     if draft.right:

@@ -33,7 +33,9 @@ def releases(index, **totals):
         index.release("shelf", version, f"2024-0{month}-01", f"def total(items):\n    {body}")
 
 
+PADDED = fence(TOTAL) + "Output:\n```\n4\n```\nExpected:\n```\n5\n```\n"
 QUOTED = {
+    "padded": PADDED.replace("\n", " \n"),
     "prose": fence(TOTAL) + "This prints 4, but I expected 5.",
     "only the right value": fence(TOTAL) + "The sum should be 5.",
     "comment": fence(f"{TOTAL}  # 4, should be 5"),
@@ -44,6 +46,8 @@ QUOTED = {
         ">>> import shelf\n>>> shelf.total([2, 3])  # should be 5\n4\n>>> len([7])\n1\n"
         ">>> shelf.total([7])  # expected 7\n6"
     ),
+    "padded session": fence(">>> import shelf   \n>>> shelf.total([2, 3])  \n4    ")
+    + "It should be 5.",
     "sign": fence("import shelf\nprint(shelf.total([]))  # -1, should be 0"),
     "label": fence("import shelf\nprint('sum =', shelf.total([2, 3]))") + "I get 4 instead of 5.",
     "cell": fence("import shelf\nIn[8]: (\n    shelf.total([2, 3])\n)\nOut[8]: 4")
@@ -126,7 +130,9 @@ def test_a_trailing_space_can_be_the_bug(repro, index, triage):
     text = fence(TOTAL) + "```\n2 rows \n```"
     assert triage(on("1.1.0") + text)["status"] == "reproduced"
     assert base_on(repro, "1.2.0")["verdict"] == "different"
-    assert triage(on("1.2.0") + text)["status"] != "reproduced"
+    answer = triage(on("1.2.0") + text + "\nThat is wrong.")
+    assert answer["status"] == "unjudged"
+    assert "only by spaces at the ends" in answer["questions"][0]
 
 
 def test_a_due_error_that_never_comes(repro, index, triage):
