@@ -101,9 +101,11 @@ def first_missing(
     as many lines, the first that differs from the quoted one in its place is given instead.
     """
     missing = _first_missing(output, quoted, tolerance)
+    if missing is None:
+        return None
     quotes = list(_filled(quoted))
     lines = list(islice(_filled(output), len(quotes) + 1))
-    if missing is None or len(lines) != len(quotes):
+    if len(lines) != len(quotes):
         return missing
     for line, quote in zip(lines, quotes, strict=True):
         if found := _first_missing(line.text, quote.text, tolerance):

@@ -70,8 +70,9 @@ def _unpadded(lines: Sequence[str]) -> Iterator[str]:
     takes two lines that are no output to show that."""
     for is_padded, run in groupby(lines, key=lambda line: not line or line.endswith(" ")):
         group = list(run)
-        typed = [line for line in group if _only_code(line) or line.startswith("```")]
-        yield from (line.rstrip(" ") for line in group) if is_padded and typed[1:] else group
+        if is_padded and sum(_only_code(line) or line.startswith("```") for line in group) > 1:
+            group = [line.rstrip(" ") for line in group]
+        yield from group
 
 
 def _with_fences_apart(lines: Sequence[str]) -> Iterator[str]:
