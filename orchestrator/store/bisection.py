@@ -67,6 +67,10 @@ class Boundary(Record):
         """As the bisect's timeline has them."""
         return self.releases or (self.before, self.after)
 
+    @property
+    def untested_between_sides(self) -> tuple[str, ...]:
+        return self.untested_releases if self.releases else self.untested
+
     def moved(self, *, up: bool) -> list[str]:
         """The keys of `also_changed` that went to a newer release, or an older; suspects first."""
         names = []

@@ -146,7 +146,7 @@ def _fixed_in(answer: TriageFile) -> dict[str, str]:
 
 def _follows_a_gap(fixed_in: Mapping[str, str], answer: TriageFile) -> bool:
     return any(
-        each.untested_releases if each.releases else each.untested
+        each.untested_between_sides
         for bisect in answer.bisect or ()
         for each in bisect.boundaries
         if each.sides[1] == fixed_in.get(bisect.over)

@@ -75,12 +75,11 @@ def _by_release(answer: BisectFile) -> Culprit | None:
     if boundary is None or boundary.cleared or not (boundary.culprit or boundary.untested):
         return None
     last_good, first_bad = boundary.sides
-    untested = boundary.untested_releases if boundary.releases else boundary.untested
     return Culprit(
         package=answer.over,
         last_good=last_good,
         first_bad=first_bad,
-        untested=untested,
+        untested=boundary.untested_between_sides,
         **_commit(boundary),
     )
 
