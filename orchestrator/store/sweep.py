@@ -91,7 +91,8 @@ def in_order(id_: str) -> tuple[bool, int, str]:
 
 def is_in(shard: Shard, id_: str) -> bool:
     """An issue keeps its shard, whichever others are opened or closed."""
-    number = _number(id_) or zlib.crc32(id_.encode())
+    if (number := _number(id_)) is None:
+        number = zlib.crc32(id_.encode())
     return number % shard.count == shard.index - 1
 
 
